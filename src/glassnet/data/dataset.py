@@ -1,0 +1,93 @@
+"""Labelled examples in memory, and how to set some of them aside."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Indices = NDArray[np.intp]
+SPLIT_NAMES = ("train", "valid", "test")
+
+
+@dataclass(frozen=True)
+class PictureFile:
+    """Where an example came from, so that it can be decoded again at another size."""
+
+    path: Path
+    box: tuple[int, int, int, int] | None = None  # left, top, right, bottom in the upright picture
+    digest: bytes = b""  # of the file's bytes and the box
+    taken: float | None = None  # the EXIF time, in seconds
+
+
+@dataclass(frozen=True, eq=False)
+class Split:
+    """Examples and their classes.
+
+    `inputs` is C-contiguous, and may be read-only: uint8 (n, height, width, channels), or float32
+    (n, features). `labels` is int32 (n,), each an index into the data set's classes. Where the examples
+    are picture files, `files` names them and `inputs` holds small copies.
+    """
+
+    inputs: NDArray[Any]
+    labels: NDArray[np.int32]
+    files: tuple[PictureFile, ...] | None = None
+
+    def __len__(self) -> int:
+        return len(self.labels)
+
+    def take(self, indices: Indices) -> "Split":
+        """A copy of the chosen examples."""
+        files = None if self.files is None else tuple(self.files[index] for index in indices)
+        return Split(self.inputs[indices], self.labels[indices], files)
+
+
+@dataclass(frozen=True, eq=False)
+class Dataset:
+    """Classes and up to three splits. Data that came in one piece is all in `train`."""
+
+    classes: tuple[str, ...]
+    train: Split
+    valid: Split | None = None
+    test: Split | None = None
+    name: str = "data"
+
+    @property
+    def splits(self) -> dict[str, Split]:
+        """The splits that it has, by name."""
+        return {name: split for name in SPLIT_NAMES if (split := getattr(self, name)) is not None}
+
+    def __repr__(self) -> str:
+        sizes = ", ".join(f"{name} {len(split):,}" for name, split in self.splits.items())
+        shape = " x ".join(map(str, self.train.inputs.shape[1:]))
+        return f"<Dataset {self.name}: {len(self.classes)} classes, {sizes}, each {shape}>"
+
+
+def hold_out(
+    labels: NDArray[np.int32], fraction: float, seed: int = 0, groups: Indices | None = None
+) -> tuple[Indices, Indices]:
+    """The sorted indices of (the kept, the held out): `fraction` of each class is held out.
+
+    A class gives at least one example and keeps at least one; a class of one keeps it. Examples with the
+    same number in `groups` (n,) stay on one side.
+    """
+    random = np.random.default_rng([seed, 0x5917])
+    sizes = np.bincount(labels)
+    wanted = np.minimum(np.maximum(np.rint(sizes * fraction), fraction > 0), sizes - 1).astype(int)
+    held = np.zeros(len(labels), bool)
+    if groups is None:
+        for label in np.flatnonzero(wanted > 0):
+            held[random.choice(np.flatnonzero(labels == label), wanted[label], replace=False)] = True
+    else:
+        order = np.argsort(groups, kind="stable")
+        members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
+        taken = np.zeros_like(sizes)
+        for must_fit in (True, False):  # a class whose groups are all too large still gives one
+            for group in random.permutation(len(members)):
+                after = taken + np.bincount(labels[members[group]], minlength=len(sizes))
+                mine = after > taken
+                fits = after <= wanted if must_fit else (taken == 0) & (wanted > 0) & (after < sizes)
+                if fits[mine].all() and not held[members[group][0]]:
+                    held[members[group]], taken = True, after
+    return np.flatnonzero(~held), np.flatnonzero(held)

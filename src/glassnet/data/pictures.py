@@ -1,0 +1,215 @@
+"""The one way in for a picture: a file, its bytes, a PIL image or an array becomes an upright 8-bit image."""
+
+import io
+import math
+import os
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+
+from glassnet.errors import GlassnetError
+
+Picture = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
+
+MAX_PIXELS = 260_000_000
+PDF_DOTS_PER_INCH = 200
+PDF_LONGEST_SIDE = 4000
+
+# Pillow knows many more, and hands some of them to other programs.
+_FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+_pdfium_lock = threading.Lock()  # pdfium is not thread-safe, even across documents
+
+# Pillow's own limit refuses 200-megapixel phone photos.
+if Image.MAX_IMAGE_PIXELS is not None:
+    Image.MAX_IMAGE_PIXELS = max(Image.MAX_IMAGE_PIXELS, MAX_PIXELS)
+
+
+class PictureError(GlassnetError):
+    """One picture cannot be read. A caller with many pictures reports it and goes on."""
+
+
+def open_picture(source: Picture, *, at_least: int | None = None, name: str | None = None) -> Image.Image:
+    """The picture (or its first page), upright, in mode L, LA, RGB or RGBA.
+
+    With `at_least`, a large JPEG is decoded at a half, a quarter or an eighth of its size, as long as
+    both sides keep that many pixels. `info["full_size"]` is the upright width and height of the original,
+    and `info["taken"]` its EXIF time as written, or None. `name` is what errors call the picture.
+    """
+    return next(open_pages(source, at_least=at_least, name=name))
+
+
+def open_pages(
+    source: Picture, *, at_least: int | None = None, name: str | None = None
+) -> Iterator[Image.Image]:
+    """Each page of a TIFF or PDF, as `open_picture` gives it. Every other picture is one page."""
+    if name is None:
+        name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The picture"
+    with _explained(name):
+        if isinstance(source, np.ndarray):
+            yield _finished(_from_array(source))
+        elif isinstance(source, Image.Image):
+            yield _finished(source)
+        else:
+            # From an open file: by path, Pillow maps some TIFFs into memory and loses their orientation.
+            with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
+                yield from _file_pages(file, at_least)
+
+
+def flatten(image: Image.Image, background: int = 255) -> Image.Image:
+    """An image from `open_picture` laid on plain grey (white by default), in mode L or RGB."""
+    if image.mode not in ("LA", "RGBA"):
+        return image
+    mode = image.mode[:-1]
+    page = Image.new(mode, image.size, (background,) * len(mode))
+    page.paste(image.convert(mode), mask=image.getchannel("A"))
+    page.info = dict(image.info)
+    return page
+
+
+def resized(image: Image.Image, shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    """The whole of an image from `open_picture`, on white, as (height, width, 1 or 3)."""
+    height, width, channels = shape
+    image = flatten(image).convert("L" if channels == 1 else "RGB")
+    return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC)).reshape(shape)
+
+
+@contextmanager
+def _explained(name: str) -> Iterator[None]:
+    try:
+        yield
+    except PictureError as error:
+        raise PictureError(f"{name} {error}") from None
+    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise PictureError(f"{name} cannot be opened: {error.strerror}.") from None
+    except UnidentifiedImageError:
+        raise PictureError(f"{name} is not a picture of a known kind. Save it as PNG or JPEG.") from None
+    except Image.DecompressionBombError:
+        raise PictureError(f"{name} has over {MAX_PIXELS // 10**6} megapixels. Scale it down.") from None
+    except Exception as error:  # each decoder raises its own kinds on damaged data
+        raise PictureError(f"{name} is damaged or cut short ({error}). Copy or save it again.") from error
+
+
+def _file_pages(file: BinaryIO, at_least: int | None) -> Iterator[Image.Image]:
+    start = file.read(12)
+    file.seek(0)
+    if start.startswith(b"%PDF"):
+        yield from _pdf_pages(file)
+        return
+    formats: tuple[str, ...] = _FORMATS
+    if start[4:8] == b"ftyp":
+        import pillow_heif
+
+        pillow_heif.register_heif_opener()
+        formats = ("AVIF", "HEIF")
+    with Image.open(file, formats=formats) as image:
+        # The further frames of an animation or of a phone's JPEG are not pages.
+        for page in range(getattr(image, "n_frames", 1) if image.format == "TIFF" else 1):
+            if page:
+                image.seek(page)
+                if _is_preview(image):
+                    continue
+            if image.width * image.height > MAX_PIXELS:
+                raise Image.DecompressionBombError
+            stored_size = image.size
+            if at_least and image.format in ("JPEG", "MPO"):
+                image.draft(None, (at_least, at_least))
+            reduced = image.size != stored_size
+            sideways = reduced and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
+            upright = _finished(image)
+            if reduced:
+                upright.info["full_size"] = stored_size[::-1] if sideways else stored_size
+            yield upright
+
+
+def _is_preview(page: Image.Image) -> bool:
+    return page.getexif().get(ExifTags.Base.NewSubfileType, 0) & 1 == 1  # type: ignore[no-any-return]
+
+
+def _pdf_pages(file: BinaryIO) -> Iterator[Image.Image]:
+    import pypdfium2
+
+    with _pdfium_lock:
+        try:
+            document = pypdfium2.PdfDocument(file)
+        except pypdfium2.PdfiumError as error:
+            if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
+                raise PictureError("is locked by a password. Save a copy without one.") from None
+            raise
+        count = len(document)
+    try:
+        for number in range(count):
+            with _pdfium_lock:
+                page = document[number]
+                scale = min(PDF_DOTS_PER_INCH / 72, PDF_LONGEST_SIDE / max(page.get_size()))
+                bitmap = page.render(scale=scale)
+                image = _finished(bitmap.to_pil())
+                bitmap.close()
+                page.close()
+            yield image
+    finally:
+        with _pdfium_lock:
+            document.close()
+
+
+def _finished(image: Image.Image) -> Image.Image:
+    """A new image: upright, 8-bit, with alpha only if some of it is see-through."""
+    if 0 in image.size:
+        raise PictureError("has no pixels.")
+    image.load()
+    exif = image.getexif()
+    taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    image = _eight_bit(ImageOps.exif_transpose(image))
+    if image.mode.endswith("A") and image.getchannel("A").getextrema()[0] == 255:
+        image = image.convert(image.mode[:-1])
+    image.info = {"full_size": image.size, "taken": taken}
+    return image
+
+
+def _eight_bit(image: Image.Image) -> Image.Image:
+    if image.mode.startswith(("I", "F")):
+        values = np.asarray(image)
+        grey = Image.fromarray(to_bytes(values))
+        if "transparency" in image.info:
+            grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
+        return grey
+    if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
+        from PIL import ImageCms
+
+        screen = ImageCms.createProfile("sRGB")
+        return ImageCms.profileToProfile(image, io.BytesIO(profile), screen, outputMode="RGB") or image
+    mode = "L" if image.mode in ("1", "L", "LA", "La") else "RGB"
+    mode += "A" if image.has_transparency_data else ""
+    return image if image.mode == mode else image.convert(mode)
+
+
+def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
+    """Tones of any number type as uint8: fractions of 1, 0 to 255, or 10 to 16 bits in a wider type."""
+    if values.dtype == np.uint8:
+        return values
+    tones = np.nan_to_num(values.astype(np.float32), nan=0, posinf=0, neginf=0)
+    low, high = min(float(tones.min()), 0), float(tones.max())
+    if low < 0:  # standardised values have no natural black or white
+        white = high - low
+    elif high <= 1:
+        white = 1
+    else:  # many 16-bit files use only their low bits
+        white = 2 ** max(8, 2 * math.ceil(math.log2(high + 1) / 2)) - 1
+    return np.rint((tones - low) * (255 / (white or 1))).astype(np.uint8)
+
+
+def _from_array(array: NDArray[Any]) -> Image.Image:
+    if array.ndim == 3 and array.shape[2] == 1:
+        array = array[:, :, 0]
+    shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))
+    if not shaped or array.size == 0 or array.dtype.kind not in "buif":
+        raise PictureError(
+            f"is an array of {array.dtype} with shape {array.shape}. "
+            "Give numbers shaped (height, width) or (height, width, channels)."
+        )
+    return Image.fromarray(to_bytes(array))

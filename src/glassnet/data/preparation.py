@@ -1,0 +1,91 @@
+"""What a model stores so that any picture becomes an input like those it learned from."""
+
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.data.drawing_style import DrawingStyle
+from glassnet.errors import GlassnetError
+
+if TYPE_CHECKING:
+    from glassnet.data.pictures import Picture
+
+_SAMPLE = 500
+
+
+@dataclass(frozen=True)
+class Preparation:
+    """`shape` is (height, width, channels) or (features,).
+
+    The network sees (x - mean) / std. Both are in the inputs' own units (0 to 255 for pictures), and have
+    one value or one for each place on the last axis.
+    """
+
+    shape: tuple[int, ...]
+    mean: tuple[float, ...] = (0.0,)
+    std: tuple[float, ...] = (255.0,)
+    drawing: DrawingStyle | None = None
+
+    @classmethod
+    def learn(cls, inputs: NDArray[Any]) -> "Preparation":
+        """From training inputs: uint8 (n, height, width, channels) or float32 (n, features)."""
+        is_pictures = inputs.ndim == 4
+        sample = even_sample(inputs) if is_pictures else inputs
+        values = sample.reshape(-1, inputs.shape[-1])
+        mean, std = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
+        std[std <= 1e-6 * np.abs(mean)] = 1  # a constant carries nothing to scale
+        drawing = DrawingStyle.learn(sample) if is_pictures else None
+        return cls(inputs.shape[1:], tuple(mean.tolist()), tuple(std.tolist()), drawing)
+
+    @property
+    def is_drawing(self) -> bool:
+        """Whether the training pictures were centred pen strokes on a plain background."""
+        return self.drawing is not None
+
+    @property
+    def decoding_size(self) -> int:
+        """How many pixels a side `prepare` can make use of."""
+        return 512 if self.drawing else 2 * max(self.shape[:2])
+
+    def prepare(self, picture: "Picture") -> NDArray[np.uint8]:
+        """One picture as uint8 of `shape`: the whole of it resized, or a drawing redrawn in our style."""
+        from glassnet.data.pictures import open_picture, resized
+
+        if len(self.shape) != 3:
+            raise GlassnetError(
+                f"This model learned from rows of {self.shape[0]} numbers, not pictures. Give it such rows."
+            )
+        image = open_picture(picture, at_least=self.decoding_size)
+        plain = resized(image, self.shape)
+        if self.drawing is None or self.drawing.suits(plain[None], exact=image.size == self.shape[1::-1])[0]:
+            return plain
+        from glassnet.data.redrawing import redraw
+
+        return redraw(image, self.drawing, self.shape)
+
+    def takes_as_is(self, inputs: NDArray[Any]) -> bool:
+        """Whether these inputs (n, ...) are, as a set, already like the training set."""
+        if inputs.shape[1:] != self.shape:
+            return False
+        return self.drawing is None or bool(self.drawing.suits(even_sample(inputs), exact=True).mean() > 0.9)
+
+    def describe(self) -> dict[str, Any]:
+        return asdict(self)
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any]) -> "Preparation":
+        shape = tuple(int(size) for size in description["shape"])
+        mean, std = (tuple(map(float, description[key])) for key in ("mean", "std"))
+        if len(shape) not in (1, 3) or min(shape) < 1 or {len(mean), len(std)} - {1, shape[-1]}:
+            raise ValueError("the input's shape and its normalisation do not agree")
+        if not np.isfinite(mean + std).all() or min(std) <= 0:
+            raise ValueError("the input's normalisation is not usable")
+        drawing = description["drawing"] and {key: float(v) for key, v in description["drawing"].items()}
+        return cls(shape, mean, std, DrawingStyle(**drawing) if drawing else None)
+
+
+def even_sample(inputs: NDArray[Any]) -> NDArray[Any]:
+    """A few hundred of `inputs`, spread evenly, since data is often sorted by class."""
+    return np.take(inputs, np.linspace(0, len(inputs) - 1, min(len(inputs), _SAMPLE)).astype(int), axis=0)

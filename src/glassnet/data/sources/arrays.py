@@ -1,0 +1,133 @@
+"""What all array-like sources share: raw arrays, checked and turned into a Dataset."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.data.dataset import Dataset, Split
+from glassnet.data.listing import natural_order
+from glassnet.errors import GlassnetError
+
+MAX_BYTES = 16 * 2**30
+MAX_CLASSES = 10_000
+SPLIT_WORDS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("valid", "val", "validation", "dev"), "valid"),
+    **dict.fromkeys(("test", "testing", "t10k"), "test"),
+}
+
+
+class Examples(NamedTuple):
+    """Inputs (n, ...) and labels (n,) as a file holds them. `origin` is what errors call them."""
+
+    origin: str
+    inputs: NDArray[Any]
+    labels: NDArray[Any]
+
+
+def split_named(name: str) -> str | None:
+    """The split that a name such as "mnist_test" or "X_val" speaks of."""
+    words = re.split(r"[^a-z0-9]+", name.lower())
+    return next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), None)
+
+
+def assemble(parts: Mapping[str, Examples], names: Sequence[str] | None = None) -> Dataset:
+    """One Dataset from examples by split. `names` gives the classes of labels 0, 1, 2..."""
+    if len(parts) == 1:
+        parts = {"train": next(iter(parts.values()))}
+    if "train" not in parts:
+        raise GlassnetError(f"{next(iter(parts.values())).origin} comes with no training split. Add one.")
+    parts = {split: _checked(part) for split, part in parts.items()}
+    classes, labels = _number_labels(parts, names)
+    inputs = _as_inputs(parts)
+    return Dataset(classes, **{split: Split(inputs[split], labels[split]) for split in parts})  # type: ignore[arg-type]
+
+
+def _checked(part: Examples) -> Examples:
+    origin, inputs, labels = part
+    if labels.ndim == 2 and 1 in labels.shape:
+        labels = labels.ravel()
+    elif labels.ndim == 2 and np.isin(labels, (0, 1)).all() and (labels.sum(axis=1) == 1).all():
+        labels = labels.argmax(axis=1)
+    if inputs.dtype.kind not in "buif" or not 2 <= inputs.ndim <= 4 or inputs.size == 0:
+        raise GlassnetError(
+            f"{origin} holds {inputs.dtype} of shape {inputs.shape}. "
+            "It needs numbers shaped (n, height, width), (n, height, width, channels) or (n, features)."
+        )
+    if labels.shape != (len(inputs),):
+        raise GlassnetError(
+            f"{origin} has {len(inputs):,} examples, but labels of shape {labels.shape}. Give each one label."
+        )
+    if inputs.dtype.kind == "f" and not np.isfinite(inputs).all():
+        first = np.argmin(np.isfinite(inputs).reshape(len(inputs), -1).all(axis=1)) + 1
+        raise GlassnetError(f"{origin}: example {first} has a missing or infinite value. Fill it in.")
+    if labels.dtype.kind == "f":
+        if not (np.isfinite(labels) & (labels == np.rint(labels))).all():
+            raise GlassnetError(f"{origin} has labels that are not whole numbers. A label names a class.")
+        labels = labels.astype(np.int64)
+    return Examples(origin, inputs, labels)
+
+
+def _number_labels(
+    parts: Mapping[str, Examples], names: Sequence[str] | None
+) -> tuple[tuple[str, ...], dict[str, NDArray[np.int32]]]:
+    found = {split: np.unique(part.labels, return_inverse=True) for split, part in parts.items()}
+    named = {split: [_class_name(value, names) for value in found[split][0].tolist()] for split in parts}
+    present = {name for some in named.values() for name in some}
+    if len(present) > MAX_CLASSES:
+        raise GlassnetError(
+            f"{parts['train'].origin} has {len(present):,} different labels; the limit is {MAX_CLASSES:,}. "
+            "Check that the labels name classes."
+        )
+    ordered = [name for name in dict.fromkeys(names or ()) if name in present]
+    classes = (*ordered, *sorted(present.difference(ordered), key=natural_order))
+    number = {name: index for index, name in enumerate(classes)}
+    return classes, {
+        split: np.array([number[name] for name in named[split]], np.int32)[found[split][1]] for split in parts
+    }
+
+
+def _class_name(value: object, names: Sequence[str] | None) -> str:
+    if names and isinstance(value, int) and 0 <= value < len(names):
+        return names[value]
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _as_inputs(parts: Mapping[str, Examples]) -> dict[str, NDArray[Any]]:
+    """uint8 pictures where all splits hold tones in a picture's shape; float32 rows otherwise."""
+    first = parts["train"]
+    for part in parts.values():
+        if part.inputs.shape[1:] != first.inputs.shape[1:]:
+            raise GlassnetError(
+                f"{part.origin} has examples of shape {part.inputs.shape[1:]}, but {first.origin} has "
+                f"{first.inputs.shape[1:]}. Give all splits one shape."
+            )
+    arrays = {split: _picture_shaped(part.inputs) for split, part in parts.items()}
+    if arrays["train"].ndim == 4 and all(array.dtype == np.uint8 for array in arrays.values()):
+        return {split: np.ascontiguousarray(array) for split, array in arrays.items()}
+    low = min(float(array.min()) for array in arrays.values())
+    high = max(float(array.max()) for array in arrays.values())
+    is_tones = low >= 0 and high <= 255
+    if arrays["train"].ndim == 2 or (first.inputs.ndim == 2 and not is_tones):
+        return {split: np.ascontiguousarray(part.inputs, np.float32) for split, part in parts.items()}
+    if is_tones:  # one scale for all splits
+        low, high = 0, 1 if high <= 1 else 255
+    scale = np.float32(255 / (high - low or 1))
+    return {
+        split: np.ascontiguousarray(np.rint((array - np.float32(low)) * scale), np.uint8)
+        for split, array in arrays.items()
+    }
+
+
+def _picture_shaped(inputs: NDArray[Any]) -> NDArray[Any]:
+    """(n, height, width, channels) if the shape allows it. A row of 784 numbers is 28 x 28."""
+    if inputs.ndim == 2:
+        side = math.isqrt(inputs.shape[1])
+        return inputs.reshape(-1, side, side, 1) if side >= 8 and side**2 == inputs.shape[1] else inputs
+    if inputs.ndim == 3:
+        return inputs[..., None]
+    return inputs.transpose(0, 2, 3, 1) if inputs.shape[1] in (1, 3) and inputs.shape[3] > 4 else inputs

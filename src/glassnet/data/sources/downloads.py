@@ -1,0 +1,47 @@
+"""The data sets that are known by name and downloaded once."""
+
+from pathlib import Path
+
+from glassnet.data.downloading import download
+from glassnet.files import cache_folder
+
+FILES = (
+    "train-images-idx3-ubyte.gz",
+    "train-labels-idx1-ubyte.gz",
+    "t10k-images-idx3-ubyte.gz",
+    "t10k-labels-idx1-ubyte.gz",
+)
+MIRRORS = {
+    "mnist": ("https://ossci-datasets.s3.amazonaws.com/mnist/",),
+    "fashion-mnist": (
+        "https://raw.githubusercontent.com/zalandoresearch/fashion-mnist/master/data/fashion/",
+        "http://fashion-mnist.s3-website.eu-central-1.amazonaws.com/",
+    ),
+}
+MD5 = {
+    "mnist": (
+        "f68b3c2dcbeaaa9fbdd348bbdeb94873",
+        "d53e105ee54ea40749a09fcbcd1e9432",
+        "9fb629c4189551a2d022fa330f9573f3",
+        "ec29112dd5afa0611ce80d1b7f02629c",
+    ),
+    "fashion-mnist": (
+        "8d4fb7e6c68d591d4c3dfef9ec88bf0d",
+        "25c81989df183df01b3e8a0aad5dffbe",
+        "bef4ecab320f06d8554ea6380940ec79",
+        "bb300cfdad3c16e7a12a480ee83cd310",
+    ),
+}
+
+
+def fetch(name: str) -> list[Path]:
+    """The set's four IDX files, in the cache."""
+    way_out = (
+        f"Check the network, or put the four IDX files of {name} in a folder and give that folder's path "
+        f"in place of '{name}'. 'sample' needs no network."
+    )
+    folder = cache_folder("data") / name
+    return [
+        download([mirror + file for mirror in MIRRORS[name]], f"md5:{md5}", folder / file, way_out)
+        for file, md5 in zip(FILES, MD5[name], strict=True)
+    ]
