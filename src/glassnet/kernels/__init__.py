@@ -1,0 +1,1 @@
+"""The hot loops, in Numba. They know arrays and nothing else."""
