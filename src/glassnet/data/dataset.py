@@ -42,6 +42,17 @@ class Split:
         files = None if self.files is None else tuple(self.files[index] for index in indices)
         return Split(self.inputs[indices], self.labels[indices], files)
 
+    @staticmethod
+    def joined(parts: "list[Split]") -> "Split":
+        """The parts' examples, one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        return Split(
+            np.concatenate([part.inputs for part in parts]),
+            np.concatenate([part.labels for part in parts]),
+            tuple(file for part in parts for file in part.files or ()) or None,
+        )
+
 
 @dataclass(frozen=True, eq=False)
 class Dataset:

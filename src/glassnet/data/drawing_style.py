@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 
 _FAINT = 0.25  # the share of full ink at which a pixel starts to count towards a shape's box
-_WIDEST_PEN = 0.22  # of the shape's size; handwriting is near 0.13 and filled shapes are over 0.3
+_WIDEST_PEN = 0.2  # of the shape's size: MNIST's digits measure 0.14, Fashion-MNIST's clothes 0.26
 
 
 class Shapes(NamedTuple):

@@ -50,7 +50,7 @@ def open_pages(
     """Each page of a TIFF or PDF, as `open_picture` gives it. Every other picture is one page."""
     if name is None:
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The picture"
-    with _explained(name):
+    with explained(name):
         if isinstance(source, np.ndarray):
             yield _finished(_from_array(source))
         elif isinstance(source, Image.Image):
@@ -59,6 +59,26 @@ def open_pages(
             # From an open file: by path, Pillow maps some TIFFs into memory and loses their orientation.
             with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
                 yield from _file_pages(file, at_least)
+
+
+def open_cropped(source: Picture, box: tuple[int, int, int, int] | None, *, at_least: int) -> Image.Image:
+    """`open_picture`, cropped to a box (left, top, right, bottom) given in the original's upright pixels."""
+    image = open_picture(source, at_least=at_least)
+    if box is None:
+        return image
+    width, height = image.info["full_size"]
+    left, top, right, bottom = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
+    if right <= left or bottom <= top:
+        raise PictureError(
+            f"{source!s} is {width} x {height}, and its box {box} lies outside it. Mend the box."
+        )
+    if image.width < width:  # the box, not the picture, has to keep enough pixels
+        needed = at_least * min(width, height) // min(right - left, bottom - top)
+        image = open_picture(source, at_least=needed)
+    scale = image.width / width
+    return image.crop(
+        (int(left * scale), int(top * scale), math.ceil(right * scale), math.ceil(bottom * scale))
+    )
 
 
 def flatten(image: Image.Image, background: int = 255) -> Image.Image:
@@ -73,14 +93,21 @@ def flatten(image: Image.Image, background: int = 255) -> Image.Image:
 
 
 def resized(image: Image.Image, shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    """The whole of an image from `open_picture`, on white, as (height, width, 1 or 3)."""
+    """The whole of an image from `open_picture`, as (height, width, 1 or 3).
+
+    What is see-through becomes white, or black where the rest is white and would vanish.
+    """
     height, width, channels = shape
-    image = flatten(image).convert("L" if channels == 1 else "RGB")
+    if image.mode.endswith("A"):
+        on_white = flatten(image)
+        image = flatten(image, 0) if np.asarray(on_white).min() > 215 else on_white
+    image = image.convert("L" if channels == 1 else "RGB")
     return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC)).reshape(shape)
 
 
 @contextmanager
-def _explained(name: str) -> Iterator[None]:
+def explained(name: str) -> Iterator[None]:
+    """Turns whatever goes wrong with one picture into a PictureError that names it."""
     try:
         yield
     except PictureError as error:

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.data.dataset import PictureFile
 from glassnet.data.drawing_style import DrawingStyle
 from glassnet.errors import GlassnetError
 
 if TYPE_CHECKING:
     from glassnet.data.pictures import Picture
 
+MAX_INPUT_PIXELS = 4096**2
 _SAMPLE = 500
 
 
@@ -49,21 +51,35 @@ class Preparation:
         """How many pixels a side `prepare` can make use of."""
         return 512 if self.drawing else 2 * max(self.shape[:2])
 
-    def prepare(self, picture: "Picture") -> NDArray[np.uint8]:
+    def prepare(self, picture: "Picture | PictureFile") -> NDArray[np.uint8]:
         """One picture as uint8 of `shape`: the whole of it resized, or a drawing redrawn in our style."""
-        from glassnet.data.pictures import open_picture, resized
+        from glassnet.data.pictures import open_cropped, resized
 
         if len(self.shape) != 3:
-            raise GlassnetError(
-                f"This model learned from rows of {self.shape[0]} numbers, not pictures. Give it such rows."
-            )
-        image = open_picture(picture, at_least=self.decoding_size)
+            raise self._wants_rows()
+        source, box = (picture.path, picture.box) if isinstance(picture, PictureFile) else (picture, None)
+        image = open_cropped(source, box, at_least=self.decoding_size)
         plain = resized(image, self.shape)
         if self.drawing is None or self.drawing.suits(plain[None], exact=image.size == self.shape[1::-1])[0]:
             return plain
         from glassnet.data.redrawing import redraw
 
         return redraw(image, self.drawing, self.shape)
+
+    def rows(self, values: Any) -> NDArray[np.float32]:
+        """One row of features or several, as float32 (n, features)."""
+        try:
+            rows = np.atleast_2d(np.asarray(values, np.float32))
+        except (TypeError, ValueError):
+            rows = np.empty(0, np.float32)
+        if rows.shape[1:] != self.shape or not np.isfinite(rows).all():
+            raise self._wants_rows()
+        return rows
+
+    def _wants_rows(self) -> GlassnetError:
+        return GlassnetError(
+            f"This model learned from rows of {self.shape[0]} numbers. Give it such rows, as an array."
+        )
 
     def takes_as_is(self, inputs: NDArray[Any]) -> bool:
         """Whether these inputs (n, ...) are, as a set, already like the training set."""
@@ -80,6 +96,8 @@ class Preparation:
         mean, std = (tuple(map(float, description[key])) for key in ("mean", "std"))
         if len(shape) not in (1, 3) or min(shape) < 1 or {len(mean), len(std)} - {1, shape[-1]}:
             raise ValueError("the input's shape and its normalisation do not agree")
+        if len(shape) == 3 and shape[0] * shape[1] > MAX_INPUT_PIXELS:
+            raise ValueError(f"an input of {shape} is too large")
         if not np.isfinite(mean + std).all() or min(std) <= 0:
             raise ValueError("the input's normalisation is not usable")
         drawing = description["drawing"] and {key: float(v) for key, v in description["drawing"].items()}

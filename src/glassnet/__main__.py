@@ -1,0 +1,3 @@
+from glassnet.apps.cli import main
+
+main()

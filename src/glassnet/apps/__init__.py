@@ -1,0 +1,1 @@
+"""The ways in for people: the command, the pad and the studio. Python callers can do all that they do."""

@@ -1,0 +1,64 @@
+import csv
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glassnet.apps.cli import output
+from glassnet.apps.cli.output import Force, Format, FormatOption, ModelArgument
+from glassnet.apps.cli.progress import progress_bar
+from glassnet.errors import GlassnetError
+
+
+def command(
+    model_file: ModelArgument,
+    pictures: Annotated[list[Path], typer.Argument(metavar="PICTURES...", help="Files, or folders of them.")],
+    form: FormatOption = None,
+    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to a .txt, .csv or .jsonl.")] = None,
+    sort_into: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Copy each picture into a folder for its class, or into 'unsure'."),
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Say which class each picture is, and how sure that is."""
+    from glassnet.data.listing import find_pictures
+    from glassnet.model import load_model
+    from glassnet.model.sorting import Sorter
+
+    form = output.choose_format(form, out)
+    if out:
+        output.check_free(out, force)
+    model, files = load_model(model_file), find_pictures(pictures)
+    sorter = None
+    if sort_into:
+        sorter = Sorter(sort_into, model.classes)
+        files = sorter.not_yet_sorted(files)
+    unread = 0
+    with output.results(out, form) as stream, progress_bar(printing_results=out is None):
+        table = csv.writer(stream, lineterminator="\n")
+        if form == Format.CSV:
+            table.writerow(["file", "label", "confidence", "sure"])
+        for file, answer in zip(files, model.predict_each(files), strict=True):
+            if isinstance(answer, GlassnetError):
+                output.say(f"Left out: {answer}")
+                unread += 1
+                continue
+            label, confidence, sure = answer.label, round(answer.confidence, 4), answer.sure
+            if form == Format.JSONL:
+                row = {"file": str(file), "label": label, "confidence": confidence, "sure": sure}
+                print(json.dumps(row), file=stream)
+            elif form == Format.CSV:
+                table.writerow(
+                    [output.csv_text(str(file)), output.csv_text(label), confidence, str(sure).lower()]
+                )
+            else:
+                doubt = "" if sure else ", unsure" if answer.familiar else ", unsure: unlike any class"
+                print(output.printable(f"{file}: {label} ({confidence:.0%}{doubt})"), file=stream)
+            if sorter:
+                sorter.copy(file, answer)
+    if sorter:
+        output.say(f"Copied {len(files) - unread:,} pictures into {sort_into}")
+    if unread:
+        raise GlassnetError(f"{unread:,} of {len(files):,} files could not be read.")

@@ -1,0 +1,56 @@
+import json
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from glassnet.apps.cli.output import DATA_HELP, Json, ModelArgument, printable
+from glassnet.apps.cli.progress import progress_bar
+
+if TYPE_CHECKING:
+    from glassnet.model.evaluation import Evaluation
+
+_MOST_COLUMNS = 12  # with more classes, a confusion matrix does not fit a terminal
+
+
+def command(
+    model_file: ModelArgument,
+    data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
+    as_json: Json = False,
+) -> None:
+    """Score a model on DATA's test split, or on all of DATA if it has none."""
+    from glassnet.data import load_data
+    from glassnet.model import load_model
+    from glassnet.model.evaluation import evaluate
+
+    with progress_bar():
+        score = evaluate(load_model(model_file), load_data(data))
+    if as_json:
+        result = {"accuracy": score.accuracy, "count": score.count, "per_class": score.per_class}
+        print(json.dumps(result | {"confusion": score.confusion.tolist()}))
+    else:
+        _show(score)
+
+
+def _show(score: "Evaluation") -> None:
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from glassnet.model.evaluation import accuracy_in_words
+
+    print(printable(f"Accuracy {accuracy_in_words(score.accuracy, score.count)} in {score.source}\n"))
+    names = [printable(name) for name in score.classes]
+    is_matrix = len(names) <= _MOST_COLUMNS
+    table = Table("class", box=None, pad_edge=False)
+    for heading in ("count", "right"):
+        table.add_column(heading, justify="right")
+    for heading in [f"→{name[:7]}" for name in names] if is_matrix else ["most often taken for"]:
+        table.add_column(Text(heading), justify="right" if is_matrix else "left")
+    for own, (row, share) in enumerate(zip(score.confusion.tolist(), score.per_class.values(), strict=True)):
+        if share is None:
+            continue
+        mistakes = sorted(((n, other) for other, n in enumerate(row) if n and other != own), reverse=True)
+        worst = ", ".join(f"{names[other]} ({n})" for n, other in mistakes[:3])
+        cells = [str(n or "·") for n in row] if is_matrix else [worst]
+        table.add_row(*map(Text, (names[own], str(sum(row)), f"{share:.1%}", *cells)))
+    Console(width=400).print(table, crop=False)  # never cut a number short

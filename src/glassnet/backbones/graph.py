@@ -1,0 +1,71 @@
+"""Writing an ONNX graph one operation at a time, and running it."""
+
+import os
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import onnx
+from onnx import helper, numpy_helper
+
+OPSET = 20
+BOOL, UINT8, FLOAT = onnx.TensorProto.BOOL, onnx.TensorProto.UINT8, onnx.TensorProto.FLOAT
+
+Signature = Mapping[str, tuple[int, Sequence[int | str]]]
+"""Each value's element type and its shape for one example."""
+
+
+class Graph:
+    """Values are known by their names. An input that is not a name becomes a constant."""
+
+    def __init__(self) -> None:
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        return self.op_with_outputs(1, kind, *inputs, **attributes)[0]
+
+    def op_with_outputs(self, count: int, kind: str, *inputs: Any, **attributes: Any) -> list[str]:
+        outputs = [f"{kind}_{len(self._nodes)}_{index}" for index in range(count)]
+        self._nodes.append(helper.make_node(kind, [self._named(x) for x in inputs], outputs, **attributes))
+        return outputs
+
+    def name(self, value: str, name: str) -> None:
+        self._nodes.append(helper.make_node("Identity", [value], [name]))
+
+    def _named(self, value: Any) -> str:
+        if isinstance(value, str):
+            return value
+        array = np.asarray(value)
+        if array.dtype.kind == "f":
+            array = array.astype(np.float32)
+        self._constants.append(numpy_helper.from_array(array, f"constant_{len(self._constants)}"))
+        return self._constants[-1].name
+
+    def to_bytes(self, inputs: Signature, outputs: Signature, metadata: Mapping[str, str] = {}) -> bytes:
+        def declared(values: Signature) -> list[onnx.ValueInfoProto]:
+            return [
+                helper.make_tensor_value_info(name, kind, ["n", *shape])
+                for name, (kind, shape) in values.items()
+            ]
+
+        graph = helper.make_graph(
+            self._nodes, "glassnet", declared(inputs), declared(outputs), self._constants
+        )
+        model = helper.make_model_gen_version(
+            graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="glassnet"
+        )
+        helper.set_model_props(model, dict(metadata))
+        return bytes(model.SerializeToString())
+
+
+def open_session(model: bytes) -> Any:
+    """An ONNX Runtime session that works in the thread that calls it; pictures are shared among threads."""
+    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read at import
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.log_severity_level = 3
+    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])

@@ -1,0 +1,127 @@
+"""A CSV file with an example on each row: its label, and its pixels or features."""
+
+import logging
+import math
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy as np
+
+from glassnet.data.dataset import Dataset
+from glassnet.data.sources.arrays import Examples, assemble
+from glassnet.data.table import LABEL_HEADINGS, Table, column_named, headings
+from glassnet.errors import GlassnetError
+
+log = logging.getLogger("glassnet")
+
+_ROW_NUMBER_HEADINGS = ("", "id", "index", "imageid", "image_id", "unnamed:_0")
+_GLANCE = 500
+
+
+class Unlabelled(GlassnetError):
+    """The table has no column of labels, like a competition's test file."""
+
+
+def load(tables: dict[str, Table]) -> Dataset:
+    """The data set in a file for each split."""
+    parts = {}
+    for split, table in tables.items():
+        try:
+            parts[split] = _examples(table)
+        except Unlabelled:
+            if split == "train":
+                raise
+            log.warning("%s has no labels, so it is left out.", table.path)
+    return assemble(parts)
+
+
+def _examples(table: Table) -> Examples:
+    rows = [cells for _, cells in table.rows(0, _GLANCE)]
+    header = headings(rows.pop(0)) if _is_header(rows) else []
+    start = 1 if header else 0
+    if not rows:
+        raise GlassnetError(f"{table.path} has a header but no rows. Add a row for each example.")
+    width = len(header or rows[0])
+    if any(len(cells) != width for cells in rows):
+        _explain(table, start, width, [])
+    columns = [column for column in range(width) if not header or header[column] not in _ROW_NUMBER_HEADINGS]
+    label = column_named(header, LABEL_HEADINGS)
+    if label is None:
+        label = _find_label(table.path, rows, columns)
+    columns = [column for column in columns if column != label]
+
+    lines = [line for _, line in table.lines[start:]]
+    options: dict[str, Any] = {"delimiter": table.separator, "quotechar": '"', "comments": None}
+    try:
+        labels = np.strings.strip(np.loadtxt(lines, str, usecols=label, ndmin=1, **options))
+        # Where commas do not separate the columns, they are decimal commas.
+        numbers = lines if table.separator == "," else [line.replace(",", ".") for line in lines]
+        inputs = np.loadtxt(numbers, np.float32, usecols=columns, ndmin=2, **options)
+    except ValueError:
+        _explain(table, start, width, columns)
+    if len({line.count(table.separator) for line in lines}) > 1 or not np.isfinite(inputs).all():
+        _check_rows(table, start, width, columns)
+    if (labels == "").any():
+        number = table.lines[start + int(np.argmax(labels == ""))][0]
+        raise GlassnetError(f"{table.path}, line {number} has no label. Fill it in, or remove the row.")
+    names, which = np.unique(labels, return_inverse=True)
+    values = [_number(name) for name in names]
+    is_numbered = all(value is not None for value in values)
+    return Examples(str(table.path), inputs, np.array(values)[which] if is_numbered else labels)
+
+
+def _number(cell: str) -> float | None:
+    try:
+        value = float(cell.replace(",", "."))
+    except ValueError:
+        return None
+    return value if math.isfinite(value) else None
+
+
+def _is_header(rows: list[list[str]]) -> bool:
+    words = [sum(_number(cell) is None for cell in cells) for cells in (rows[0], rows[-1])]
+    counted = [cell for cell in rows[0] if cell]  # pandas numbers columns that have no names
+    is_counting = len(counted) > 4 and counted == [str(column) for column in range(len(counted))]
+    return words[0] > words[1] or words[0] == len(rows[0]) or is_counting
+
+
+def _find_label(path: Path, rows: list[list[str]], columns: list[int]) -> int:
+    """With no heading to name it, the label is the first or the last column."""
+    ends = {column: [_number(cells[column]) for cells in rows] for column in (columns[0], columns[-1])}
+    worded = [column for column, values in ends.items() if all(value is None for value in values)]
+    if len(worded) == 1:
+        return worded[0]
+    if len(columns) >= 64 and math.isqrt(len(columns)) ** 2 == len(columns):
+        raise Unlabelled(f"{path} has {len(columns)} columns: pixels, but no labels. Add a column 'label'.")
+    whole = [column for column, values in ends.items() if all(v is not None and v % 1 == 0 for v in values)]
+    if len(whole) == 2:
+        # The file may be sorted by class, but a corner pixel is nearly always 0, or else takes many values.
+        blank = {column: ends[column].count(0) / len(rows) for column in whole}
+        kinds = {column: len(set(ends[column])) for column in whole}
+        whole = [
+            column for column in whole if blank[column] < 0.9 and kinds[column] <= max(10, len(rows) / 10)
+        ]
+    if len(whole) != 1:
+        raise GlassnetError(
+            f"{path} does not show which column holds the labels. Add a header row that calls it 'label'."
+        )
+    return whole[0]
+
+
+def _check_rows(table: Table, start: int, width: int, columns: list[int]) -> None:
+    for number, cells in table.rows(start):
+        if len(cells) != width:
+            raise GlassnetError(
+                f"{table.path}, line {number} has {len(cells)} values, not {width}. Mend or remove that row."
+            )
+        for column in columns:
+            if _number(cells[column]) is None or (table.separator == "," and "," in cells[column]):
+                raise GlassnetError(
+                    f"{table.path}, line {number}, column {column + 1}: {cells[column]!r} is not a plain "
+                    "number. Write it like 12 or 0.5, or remove that row."
+                )
+
+
+def _explain(table: Table, start: int, width: int, columns: list[int]) -> NoReturn:
+    _check_rows(table, start, width, columns)
+    raise GlassnetError(f"{table.path} has stray marks among its numbers. Save it again as plain CSV.")

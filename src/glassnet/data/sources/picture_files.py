@@ -1,0 +1,114 @@
+"""From a list of labelled picture files to a Dataset that holds a small copy of each."""
+
+import hashlib
+import json
+import logging
+import unicodedata
+from collections import Counter
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from glassnet.data.cache import Cache
+from glassnet.data.dataset import SPLIT_NAMES, Dataset, PictureFile, Split
+from glassnet.data.listing import natural_order
+from glassnet.data.pictures import PictureError, explained, open_cropped, resized
+from glassnet.data.workers import in_parallel
+from glassnet.errors import GlassnetError
+
+log = logging.getLogger("glassnet")
+
+SMALL_SIDE = 64
+MAX_PICTURES = 500_000
+_WORTH_CACHING = 100_000  # bytes; a smaller file decodes about as quickly as its copy is looked up
+
+
+class Listed(NamedTuple):
+    split: str
+    label: str
+    file: PictureFile
+
+
+def load(listed: list[Listed]) -> Dataset:
+    """Broken pictures are named and left out. Small pictures keep their size; others become 64 x 64."""
+    if len(listed) > MAX_PICTURES:
+        raise GlassnetError(f"There are {len(listed):,} pictures; the limit is {MAX_PICTURES:,}. Use fewer.")
+    entries, copies = [], []
+    with Cache("small-copies") as cache:
+        results = in_parallel(lambda entry: _small_copy(entry.file, cache), listed, "Opening pictures")
+        for entry, result in zip(listed, results, strict=True):
+            if isinstance(result, PictureError):
+                log.warning("Left out: %s", result)
+            else:
+                # macOS and Linux spell the same accented name with different code points.
+                entries.append(Listed(entry.split, unicodedata.normalize("NFC", entry.label), result[0]))
+                copies.append(result[1])
+    if not entries:
+        raise GlassnetError(f"None of the {len(listed):,} pictures could be read. See the messages above.")
+    if len({entry.split for entry in entries}) == 1:
+        entries = [entry._replace(split="train") for entry in entries]
+    elif not any(entry.split == "train" for entry in entries):
+        raise GlassnetError(f"{entries[0].file.path.parent} comes with no training pictures. Add some.")
+
+    labels = _spelled_as_in_training(entries)
+    classes = tuple(sorted(set(labels), key=natural_order))
+    number = {name: index for index, name in enumerate(classes)}
+    size, count = Counter(copy.shape[:2] for copy in copies).most_common(1)[0]
+    shape = (*(size if count > len(copies) / 2 else (SMALL_SIDE,) * 2), max(copy.shape[2] for copy in copies))
+    splits = {}
+    for name in SPLIT_NAMES:
+        if chosen := [index for index, entry in enumerate(entries) if entry.split == name]:
+            splits[name] = Split(
+                np.stack([_in_shape(copies[index], shape) for index in chosen]),
+                np.array([number[labels[index]] for index in chosen], np.int32),
+                tuple(entries[index].file for index in chosen),
+            )
+    return Dataset(classes, splits["train"], splits.get("valid"), splits.get("test"))
+
+
+def _spelled_as_in_training(entries: list[Listed]) -> list[str]:
+    """`test/Cats` is the class `train/cats`, unless training has a `Cats` too."""
+    trained = {entry.label for entry in entries if entry.split == "train"}
+    folded = {label.casefold(): label for label in sorted(trained)}
+    return [label if label in trained else folded.get(label.casefold(), label) for _, label, _ in entries]
+
+
+def _in_shape(copy: NDArray[np.uint8], shape: tuple[int, ...]) -> NDArray[np.uint8]:
+    if copy.shape == shape:
+        return copy
+    return resized(Image.fromarray(copy[..., 0] if copy.shape[2] == 1 else copy), shape)
+
+
+def _small_copy(file: PictureFile, cache: Cache) -> tuple[PictureFile, NDArray[np.uint8]] | PictureError:
+    try:
+        with explained(str(file.path)), file.path.open("rb") as opened:
+            digest = hashlib.file_digest(opened, "sha256")
+            is_large = opened.tell() > _WORTH_CACHING
+        digest.update(repr(file.box).encode())
+        file = replace(file, digest=digest.digest()[:16])
+        if is_large and (kept := cache.get(file.digest)):
+            facts, pixels = kept.split(b"\n", 1)
+            taken, shape = json.loads(facts)
+            return replace(file, taken=taken), np.frombuffer(pixels, np.uint8).reshape(shape)
+        image = open_cropped(file.path, file.box, at_least=2 * SMALL_SIDE)
+    except PictureError as error:
+        return error
+    size = image.size[::-1] if max(image.size) <= SMALL_SIDE else (SMALL_SIDE, SMALL_SIDE)
+    copy = resized(image, (*size, 1 if image.mode.startswith("L") else 3))
+    if (copy == copy[..., :1]).all():  # grey, though saved in colour
+        copy = copy[..., :1].copy()
+    taken = _seconds(image.info["taken"])
+    if is_large:
+        cache.put(file.digest, json.dumps([taken, copy.shape]).encode() + b"\n" + copy.tobytes())
+    return replace(file, taken=taken), copy
+
+
+def _seconds(exif_time: object) -> float | None:
+    try:
+        return datetime.strptime(str(exif_time)[:19], "%Y:%m:%d %H:%M:%S").replace(tzinfo=UTC).timestamp()
+    except ValueError:  # none, or the blanks and zeros of a camera whose clock was never set
+        return None

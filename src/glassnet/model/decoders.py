@@ -1,0 +1,25 @@
+"""What a network's outputs stand for."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Classes:
+    """One output for each class."""
+
+    names: tuple[str, ...]
+
+    @property
+    def outputs(self) -> int:
+        return len(self.names)
+
+
+@dataclass(frozen=True)
+class Alphabet:
+    """At each step along a line, output 0 is CTC's blank and output i + 1 is `symbols[i]`."""
+
+    symbols: str
+
+    @property
+    def outputs(self) -> int:
+        return len(self.symbols) + 1

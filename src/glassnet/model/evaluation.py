@@ -1,0 +1,131 @@
+"""How good a model is on labelled data, never counting what it learned from as a test."""
+
+import logging
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.data import Dataset, Split
+from glassnet.data.fingerprints import fingerprints
+from glassnet.errors import GlassnetError
+from glassnet.model.model import Model
+from glassnet.nn import Array
+
+log = logging.getLogger("glassnet")
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation:
+    """`examples` are those scored, their labels being indices into the model's `classes`.
+
+    `learned` is true if the model learned from all of them. The score then is no test.
+    """
+
+    classes: tuple[str, ...]
+    examples: Split
+    probabilities: Array  # (n, classes)
+    source: str  # which examples these are, in words
+    learned: bool = False
+
+    @property
+    def count(self) -> int:
+        return len(self.examples)
+
+    @property
+    def confusion(self) -> NDArray[np.intp]:
+        """Counts, with a row for each true class and a column for each answer."""
+        size = len(self.classes)
+        cells = self.examples.labels * size + self.probabilities.argmax(axis=1)
+        return np.bincount(cells, minlength=size * size).reshape(size, size)
+
+    @property
+    def accuracy(self) -> float:
+        return float(np.mean(self.probabilities.argmax(axis=1) == self.examples.labels))
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        return wilson_interval(self.accuracy, self.count)
+
+    @property
+    def per_class(self) -> dict[str, float | None]:
+        """Each class's share of right answers; None where it has no examples."""
+        rows = enumerate(zip(self.classes, self.confusion.tolist(), strict=True))
+        return {name: row[own] / sum(row) if sum(row) else None for own, (name, row) in rows}
+
+
+def wilson_interval(accuracy: float, count: int) -> tuple[float, float]:
+    """The 95% confidence interval of an accuracy measured on `count` examples."""
+    pull = 1.959964**2 / count
+    half = math.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4)
+    return max(0, (accuracy + pull / 2 - half) / (1 + pull)), min(
+        1, (accuracy + pull / 2 + half) / (1 + pull)
+    )
+
+
+def accuracy_in_words(accuracy: float, count: int) -> str:
+    low, high = wilson_interval(accuracy, count)
+    places = 2 if count >= 5000 else 1
+    return f"{accuracy:.{places}%} (95% interval {low:.{places}%} to {high:.{places}%}) on {count:,} examples"
+
+
+def evaluate(model: Model, data: Dataset, *, allow_learned: bool = False) -> Evaluation:
+    """Score the test split if there is one, else all the data, matching classes by name.
+
+    Examples that the model learned from are left out. If that is all of them, it is an error unless
+    `allow_learned`.
+    """
+    examples = data.test or Split.joined(list(data.splits.values()))
+    source = f"the test split of {data.name}" if data.test else data.name
+    examples = in_classes_of(model, data.classes, examples, source)
+    seen = np.zeros(len(examples), bool)
+    if model.learned is not None:
+        seen = np.asarray(np.isin(fingerprints(examples), model.learned).any(axis=1))
+    if seen.all() and not allow_learned:
+        raise GlassnetError(
+            f"The model learned from all {len(examples):,} examples in {source}, so they cannot test it. "
+            f"Give it new ones.{_earlier_score(model)}"
+        )
+    if seen.any() and not seen.all():
+        log.warning("Left out: %s examples in %s that the model learned from.", f"{seen.sum():,}", source)
+        examples = examples.take(np.flatnonzero(~seen))
+    parts = [examples]
+    if model.backbone:  # a split's features can be far larger than its pictures
+        parts = [
+            examples.take(part)
+            for part in np.array_split(np.arange(len(examples)), len(examples) // 4000 + 1)
+        ]
+    probabilities = np.concatenate([model.probabilities(model.inputs_of(part)) for part in parts])
+    return Evaluation(model.classes, examples, probabilities, source, bool(seen.all()))
+
+
+def in_classes_of(model: Model, classes: tuple[str, ...], examples: Split, source: str) -> Split:
+    """The examples, with labels that index the model's classes. Those of other classes are left out."""
+    number = {name.casefold(): index for index, name in enumerate(model.classes)}
+    exact = {name: index for index, name in enumerate(model.classes)}
+    numbers = np.array([exact.get(name, number.get(name.casefold(), -1)) for name in classes], np.int32)
+    labels = numbers[examples.labels]
+    unknown = [classes[label] for label in np.unique(examples.labels[labels < 0])]
+    if (labels < 0).all():
+        raise GlassnetError(
+            f"The classes in {source} ({_some(unknown)}) are not the model's ({_some(model.classes)}). "
+            "Classes are matched by name: rename them, or give other data."
+        )
+    examples = Split(examples.inputs, labels, examples.files)
+    if not unknown:
+        return examples
+    log.warning(
+        "Left out: %d examples of classes that the model lacks (%s).", (labels < 0).sum(), _some(unknown)
+    )
+    return examples.take(np.flatnonzero(labels >= 0))
+
+
+def _some(names: list[str] | tuple[str, ...]) -> str:
+    return ", ".join(names[:6]) + (", ..." if len(names) > 6 else "")
+
+
+def _earlier_score(model: Model) -> str:
+    accuracy = model.record.get("accuracy", {})
+    held_out = accuracy.get("test", accuracy.get("valid"))
+    return "" if held_out is None else f" In training, it scored {held_out:.1%} on examples set aside."

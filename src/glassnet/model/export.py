@@ -1,0 +1,101 @@
+"""A model as one ONNX file."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glassnet import nn
+from glassnet.backbones.graph import BOOL, FLOAT, UINT8, Graph
+from glassnet.errors import GlassnetError
+from glassnet.files import atomic_write
+from glassnet.model.decoders import Alphabet
+from glassnet.model.model import Model
+
+
+def _sliding(graph: Graph, kind: str, layer: Any, x: str, *weights: nn.Array) -> str:
+    """ONNX has channels first. Runtimes cancel these transposes between neighbouring layers."""
+    size, stride, padding = layer.window.size, layer.window.stride, layer.window.padding
+    x = graph.op("Transpose", x, perm=[0, 3, 1, 2])
+    x = graph.op(kind, x, *weights, kernel_shape=size, strides=stride, pads=padding * 2)
+    return graph.op("Transpose", x, perm=[0, 2, 3, 1])
+
+
+def _conv(graph: Graph, layer: nn.Conv, x: str, w: nn.Weights) -> str:
+    return _sliding(graph, "Conv", layer, x, w["W"].transpose(3, 2, 0, 1), *([w["b"]] if layer.bias else []))
+
+
+def _batch_norm(graph: Graph, layer: nn.BatchNorm, x: str, w: nn.Weights) -> str:
+    factor = w["gain"] / np.sqrt(w["variance"] + layer.epsilon)
+    return graph.op("Add", graph.op("Mul", x, factor), w["b"] - w["mean"] * factor)
+
+
+LAYERS: dict[type[nn.Layer], Callable[[Graph, Any, str, nn.Weights], str]] = {
+    nn.Dense: lambda graph, layer, x, w: graph.op("Gemm", x, w["W"], w["b"]),
+    nn.Conv: _conv,
+    nn.MaxPool: lambda graph, layer, x, w: _sliding(graph, "MaxPool", layer, x),
+    nn.AveragePool: lambda graph, layer, x, w: _sliding(graph, "AveragePool", layer, x),
+    nn.BatchNorm: _batch_norm,
+    nn.Dropout: lambda graph, layer, x, w: x,
+    nn.Flatten: lambda graph, layer, x, w: graph.op("Flatten", x),
+    nn.ReLU: lambda graph, layer, x, w: graph.op("Relu", x),
+    nn.Sigmoid: lambda graph, layer, x, w: graph.op("Sigmoid", x),
+    nn.Tanh: lambda graph, layer, x, w: graph.op("Tanh", x),
+}
+
+
+def export_onnx(model: Model, path: Path) -> None:
+    """The input is `pictures`, uint8 (n, height, width, channels), or `features`, float32 (n, features).
+
+    A classifier's outputs are `probabilities` (n, classes) and `sure` (n,). A reader takes lines of any
+    width and gives `probabilities` (n, 1, steps, symbols). The metadata names the classes or the symbols.
+    """
+    for layer in model.network.layers:
+        if type(layer) not in LAYERS:
+            raise GlassnetError(
+                f"{type(layer).__name__} is not one of glassnet's layers, so it has no ONNX form. "
+                "Use the model from Python, or build it from glassnet's layers."
+            )
+    graph, layout, shape = Graph(), model.layout, model.preparation.shape
+    name, kind = ("pictures", UINT8) if len(shape) == 3 else ("features", FLOAT)
+    inputs = model.backbone.add_to(graph, name) if model.backbone else graph.op("Cast", name, to=FLOAT)
+    x = graph.op("Div", graph.op("Sub", inputs, model.preparation.mean), model.preparation.std)
+    for index, layer in enumerate(model.network.layers):
+        weights = layout.parameters.of_layer(model.parameters, index) | layout.state.of_layer(
+            model.state, index
+        )
+        x = LAYERS[type(layer)](graph, layer, x, weights)
+    x = graph.op("Div", x, float(model.calibration.temperature))
+    if isinstance(model.loss, nn.Logistic):  # the log of each sigmoid, so that softmax makes them add up to 1
+        x = graph.op("Neg", graph.op("Softplus", graph.op("Neg", x)))
+    graph.name(graph.op("Softmax", x), "probabilities")
+
+    if isinstance(model.decoder, Alphabet):
+        data = graph.to_bytes(
+            {name: (kind, [shape[0], "width", shape[2]])},
+            {"probabilities": (FLOAT, [layout.output_shape[0], "steps", model.decoder.outputs])},
+            {"symbols": json.dumps(["", *model.decoder.symbols])},
+        )
+    else:
+        graph.name(_sure(graph, model, inputs), "sure")
+        outputs = {"probabilities": (FLOAT, layout.output_shape), "sure": (BOOL, ())}
+        data = graph.to_bytes({name: (kind, shape)}, outputs, {"classes": json.dumps(model.classes)})
+    with atomic_write(path) as file:
+        file.write(data)
+
+
+def _sure(graph: Graph, model: Model, features: str) -> str:
+    def reaches(values: str, least: float) -> str:
+        return graph.op("GreaterOrEqual", graph.op("ReduceMax", values, [1], keepdims=0), float(least))
+
+    calibration = model.calibration
+    sure = reaches("probabilities", calibration.threshold)
+    if calibration.references is None:
+        return sure
+    looks = graph.op(
+        "LpNormalization", graph.op("Slice", features, [0], [calibration.references.shape[1]], [1])
+    )
+    cosines = graph.op("MatMul", looks, calibration.references.T)
+    return graph.op("And", sure, reaches(cosines, calibration.familiar))

@@ -1,0 +1,153 @@
+"""The model file: safetensors, with named tensors and one JSON description. See docs/model-files.md."""
+
+import json
+import os
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import safetensors.numpy
+from numpy.typing import NDArray
+from safetensors import SafetensorError, safe_open
+
+from glassnet.data.preparation import Preparation
+from glassnet.errors import GlassnetError
+from glassnet.files import atomic_write
+from glassnet.model.calibration import Calibration
+from glassnet.model.decoders import Alphabet, Classes
+from glassnet.model.model import Model
+from glassnet.nn import Array, Layer, Network, loss_from_description
+from glassnet.nn.description import describe, rebuild
+from glassnet.nn.layout import Packing
+
+FORMAT = 1
+_KEY = "glassnet"  # with a second key, safetensors writes them in a different order each time
+
+Tensors = Mapping[str, NDArray[Any]]
+
+
+def save_model(model: Model, path: Path) -> None:
+    calibration, layout = model.calibration, model.layout
+    description = {
+        "format": FORMAT,
+        "preparation": model.preparation.describe(),
+        "backbone": model.backbone.describe() if model.backbone else None,
+        "network": model.network.describe(),
+        "loss": model.loss.describe(),
+        "decoder": describe(model.decoder),
+        "calibration": {key: getattr(calibration, key) for key in ("temperature", "threshold", "familiar")},
+        "record": model.record,
+    }
+    groups: dict[str, Mapping[str, NDArray[Any] | None]] = {
+        "parameters": layout.parameters.named(model.parameters),
+        "state": layout.state.named(model.state),
+        "backbone": model.backbone.tensors if model.backbone else {},
+        "calibration": {"references": calibration.references},
+        "optimiser": model.optimiser,
+        "learned": {"fingerprints": model.learned},
+    }
+    tensors = {
+        f"{group}.{name}": np.asarray(tensor, order="C")  # safetensors scrambles any other order
+        for group, named in groups.items()
+        for name, tensor in named.items()
+        if tensor is not None
+    }
+    text = json.dumps(description, separators=(",", ":"), default=lambda number: number.tolist())
+    with atomic_write(path) as file:
+        file.write(safetensors.numpy.save(tensors, {_KEY: text}))
+
+
+def load_model(path: str | os.PathLike[str], layers: Iterable[type[Layer]] = ()) -> Model:
+    """Open a model file. It runs no code: `layers` gives the classes of any layers that are your own."""
+    path = Path(path).expanduser()
+    if not path.is_file():
+        raise GlassnetError(f"There is no model file {path}. `glassnet train` makes one and prints its name.")
+    try:
+        with safe_open(path, "np") as file:
+            description = _description(path, file.metadata())
+            names = file.keys()
+            tensors = {name: file.get_tensor(name) for name in names}
+        return _model(description, tensors, layers)
+    except SafetensorError:
+        raise GlassnetError(
+            f"{path} is cut short, or is not a model file. Copy it again, or give one from `glassnet train`."
+        ) from None
+    except (
+        KeyError,
+        IndexError,
+        TypeError,
+        ValueError,
+        AttributeError,
+        ArithmeticError,
+        RecursionError,
+    ) as error:
+        fault = f"it lacks {error}" if isinstance(error, KeyError) else error
+        raise GlassnetError(f"{path} is damaged: {fault}. Copy it again, or train it anew.") from None
+
+
+def _description(path: Path, metadata: Mapping[str, str] | None) -> dict[str, Any]:
+    if not metadata or _KEY not in metadata:
+        raise GlassnetError(
+            f"{path} holds another program's tensors, not a glassnet model. Give one from `glassnet train`."
+        )
+    description: dict[str, Any] = json.loads(metadata[_KEY])
+    if description["format"] > FORMAT:
+        raise GlassnetError(
+            f"{path} is in model format {description['format']}, and this glassnet reads up to {FORMAT}. "
+            "Upgrade glassnet."
+        )
+    return description
+
+
+def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[Layer]]) -> Model:
+    def group(prefix: str) -> dict[str, NDArray[Any]]:
+        return {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
+
+    preparation = Preparation.from_description(description["preparation"])
+    backbone = None
+    if description["backbone"]:
+        from glassnet.backbones import Backbone
+
+        backbone = Backbone.from_description(description["backbone"], group("backbone."))
+        if preparation.shape != (backbone.size, backbone.size, 3):
+            raise ValueError("its backbone does not take its pictures")
+    network = Network.from_description(description["network"], layers)
+    layout = network.layout((backbone.width,) if backbone else preparation.shape)
+    decoder: Any = rebuild(description["decoder"], (Classes, Alphabet))
+    if isinstance(decoder, Classes):
+        fits = layout.output_shape == (decoder.outputs,) and all(type(name) is str for name in decoder.names)
+    else:
+        fits = layout.output_shape[-1] == decoder.outputs
+    if not fits:
+        raise ValueError(f"its network's outputs {layout.output_shape} do not match its classes")
+    references = tensors.get("calibration.references")
+    if references is not None and (not backbone or references.shape[1:] != (backbone.looks_width,)):
+        raise ValueError("its calibration does not match its backbone")
+    return Model(
+        preparation,
+        network,
+        _flat(layout.parameters, group("parameters.")),
+        _flat(layout.state, group("state.")),
+        decoder,
+        loss_from_description(description["loss"]),
+        Calibration(**description["calibration"], references=references),
+        backbone,
+        dict(description["record"]),
+        group("optimiser."),
+        tensors.get("learned.fingerprints"),
+    )
+
+
+def _flat(packing: Packing, tensors: Tensors) -> Array:
+    # Before allocating, since the description may claim any size.
+    if sum(tensor.size for tensor in tensors.values()) != packing.size:
+        raise ValueError("its tensors do not match its network")
+    flat = np.empty(packing.size, np.float32)
+    for name, view in packing.named(flat).items():
+        if tensors[name].shape != view.shape:
+            raise ValueError(f"tensor {name} has shape {tensors[name].shape}, not {view.shape}")
+        view[...] = tensors[name]
+    if not np.isfinite(flat).all():
+        raise ValueError("some weights are not finite")
+    return flat

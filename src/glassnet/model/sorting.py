@@ -1,0 +1,60 @@
+"""Copying pictures into a folder for each answer."""
+
+import filecmp
+import itertools
+import re
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+from glassnet.files import atomic_write
+from glassnet.model.model import Prediction
+
+_RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+
+
+class Sorter:
+    """Sure answers go to their class's folder, and the rest to `unsure`. No file is moved or replaced."""
+
+    def __init__(self, root: Path, classes: tuple[str, ...]) -> None:
+        taken: set[str] = set()
+        folders = []
+        for name in (*classes, "unsure"):
+            folder = next(
+                each for each in _numbered(Path(_folder_name(name))) if each.casefold() not in taken
+            )
+            taken.add(folder.casefold())
+            folders.append(root / folder)
+        self.unsure = folders.pop()
+        self.folders = dict(zip(classes, folders, strict=True))
+
+    def not_yet_sorted(self, pictures: list[Path]) -> list[Path]:
+        """Without an earlier run's copies, which are found when the sorted folders lie among the pictures."""
+        ours = {folder.resolve() for folder in (*self.folders.values(), self.unsure)}
+        return [path for path in pictures if path.resolve().parent not in ours] or pictures
+
+    def copy(self, picture: Path, answer: Prediction) -> Path:
+        """Where the picture now is too. One that is there already is not copied again."""
+        folder = self.folders[answer.label] if answer.sure else self.unsure
+        folder.mkdir(parents=True, exist_ok=True)
+        targets = (folder / name for name in _numbered(picture))
+        target = next(
+            path for path in targets if not path.exists() or filecmp.cmp(picture, path, shallow=False)
+        )
+        if not target.exists():
+            with picture.open("rb") as original, atomic_write(target) as copy:
+                shutil.copyfileobj(original, copy)
+            shutil.copystat(picture, target)
+        return target
+
+
+def _folder_name(name: str) -> str:
+    """One visible folder name that every system allows, whatever the class is called."""
+    name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name[:60]).strip(". ") or "_"
+    return f"_{name}" if _RESERVED_ON_WINDOWS.fullmatch(name) else name
+
+
+def _numbered(path: Path) -> Iterator[str]:
+    return itertools.chain(
+        [path.name], (f"{path.stem}-{number}{path.suffix}" for number in itertools.count(2))
+    )
