@@ -1,0 +1,72 @@
+"""From stored pictures to a batch of floats: x = scale * pixel + shift, each as long as one picture."""
+
+from typing import Any
+
+import numpy as np
+
+from glassnet.kernels.source.language import Bytes, Floats, Ints, Kernel, at, f32, inline
+
+
+def gather(dtype: str) -> Kernel:
+    def kernel(
+        pictures: Bytes, order: Ints, count: int, size: int, scale: Floats, shift: Floats, x: Floats
+    ) -> None:
+        for n in range(count):
+            picture, out = at(pictures, order[n] * size), at(x, n * size)
+            for i in range(size):
+                out[i] = f32(picture[i]) * scale[i] + shift[i]
+
+    kernel.__annotations__["pictures"] = {"uint8": Bytes, "float32": Floats}[dtype]
+    return kernel
+
+
+@inline
+def between(coordinate: Any, length: Any) -> Any:
+    """The pixel before a coordinate, and how far past it the coordinate lies. Edges extend outwards."""
+    coordinate = min(max(coordinate, f32(0)), f32(length - 1))
+    before = np.int32(min(coordinate, f32(max(length - 2, 0))))
+    return before, coordinate - f32(before)
+
+
+def warp(channels: int) -> Kernel:
+    """Like gather, but each pixel is taken from between the four around its `coordinates`.
+
+    These are (count, 2, height, width), down then across, and are overwritten. Only the middle
+    loop has scattered reads; the two around it vectorise.
+    """
+
+    def kernel(
+        pictures: Bytes,
+        order: Ints,
+        count: int,
+        height: int,
+        width: int,
+        scale: Floats,
+        shift: Floats,
+        x: Floats,
+        coordinates: Floats,
+        corners: Ints,
+        neighbours: Ints,
+    ) -> None:
+        area = height * width
+        right, below = channels * (width > 1), width * channels * (height > 1)
+        for n in range(count):
+            picture, out = at(pictures, order[n] * area * channels), at(x, n * area * channels)
+            down, across = at(coordinates, 2 * n * area), at(coordinates, (2 * n + 1) * area)
+            for i in range(area):
+                row, down[i] = between(down[i], height)
+                column, across[i] = between(across[i], width)
+                corners[i] = (row * width + column) * channels
+            for c in range(channels):
+                for i in range(area):
+                    p = at(picture, corners[i] + c)
+                    neighbours[i] = p[0] | p[right] << 8 | p[below] << 16 | p[below + right] << 24
+                for i in range(area):
+                    four = neighbours[i]
+                    a, b = f32(np.int32(four & 255)), f32(np.int32(four >> 8 & 255))
+                    d, e = f32(np.int32(four >> 16 & 255)), f32(np.int32(four >> 24 & 255))
+                    top, bottom = a + (b - a) * across[i], d + (e - d) * across[i]
+                    place = i * channels + c
+                    out[place] = (top + (bottom - top) * down[i]) * scale[place] + shift[place]
+
+    return kernel

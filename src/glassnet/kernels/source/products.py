@@ -1,0 +1,157 @@
+"""The matrix product behind dense layers and convolutions, forward and backward.
+
+A is never laid out as a matrix: A[i, k] is a[rows[i] + depths[k]]. With a table of window corners and
+a table of places in the window, that is a convolution. With the tables swapped it is the gradient of
+its weights.
+"""
+
+from typing import Any
+
+from numba import types
+from numba.core import cgutils
+
+from glassnet.kernels.processor import LANES, tile_rows
+from glassnet.kernels.source.language import Floats, Ints, Kernel, at, from_bits, intrinsic
+from glassnet.kernels.source.tiles import (
+    I64,
+    Emitter,
+    Tile,
+    at_least,
+    load,
+    operation,
+    store,
+    where_greater,
+)
+
+DEPTH = 256  # rows of B that are used up at a time, so that they stay in the cache
+
+
+@intrinsic
+def add_products(
+    typing: Any, tile: Any, a: Any, rows: Any, count: Any, depths: Any, depth: Any, b: Any, stride: Any
+) -> Any:
+    """tile + A B, for `count` rows of A. This is the innermost loop of training."""
+
+    def write(
+        emit: Emitter, value: Any, a: Any, rows: Any, count: Any, depths: Any, depth: Any, b: Any, stride: Any
+    ) -> Any:
+        builder = emit.builder
+
+        def entry(table: Any, index: Any) -> Any:
+            return builder.sext(builder.load(builder.gep(table, [index])), I64)
+
+        last = builder.sub(count, I64(1))
+        starts = [builder.gep(a, [entry(rows, emit.smaller(I64(r), last))]) for r in range(tile.rows)]
+        sums = cgutils.alloca_once_value(builder, value)
+        with cgutils.for_range(builder, depth) as loop:
+            offset = entry(depths, loop.index)
+            b_row = emit.load_row(builder.gep(b, [builder.mul(loop.index, stride)]))
+            updated = []
+            for start, row in zip(starts, emit.split(builder.load(sums)), strict=True):
+                factor = emit.splat(builder.load(builder.gep(start, [offset])))
+                updated.append([emit.multiply_add(factor, *pair) for pair in zip(b_row, row, strict=True)])
+            builder.store(emit.join(updated), sums)
+        return builder.load(sums)
+
+    return operation(tile(tile, a, rows, types.int64, depths, types.int64, b, types.int64), tile, write)
+
+
+@intrinsic
+def pool_rows(typing: Any, tile: Any, kind: Any, rows: Any) -> Any:
+    """The largest of each group of rows, and the bits of the entry of `rows` that it came from."""
+    pooled = kind.instance_type
+    window = tile.rows // pooled.rows
+
+    def write(emit: Emitter, value: Any, _: Any, rows: Any) -> Any:
+        builder, vectors, best, winners = emit.builder, emit.split(value), [], []
+        for r, row in enumerate(vectors):
+            origin = emit.splat(
+                builder.bitcast(builder.load(builder.gep(rows, [I64(r)])), tile.vector.element)
+            )
+            if r % window == 0:
+                best.append(list(row))
+                winners.append([origin] * tile.vectors)
+                continue
+            for v, vector in enumerate(row):
+                winners[-1][v] = emit.where_greater(vector, best[-1][v], origin, winners[-1][v])
+                best[-1][v] = emit.where_greater(vector, best[-1][v], vector, best[-1][v])
+        return cgutils.pack_array(builder, [emit.join(best), emit.join(winners)])
+
+    return operation(types.UniTuple(pooled, 2)(tile, kind, rows), tile, write)
+
+
+def multiply(vectors: int) -> Kernel:
+    """c = max(start + A B, floor), all (m, n). `start` may be a bias (stride 0), or c itself."""
+    height, width = tile_rows(vectors), vectors * LANES
+    kind = Tile(height, vectors)
+
+    def kernel(
+        a: Floats,
+        rows: Ints,
+        depths: Ints,
+        b: Floats,
+        c: Floats,
+        m: int,
+        depth: int,
+        n: int,
+        start: Floats,
+        start_stride: int,
+        floor: Floats,
+    ) -> None:
+        lowest = floor[0]
+        block = max(depth if depth < 2 * DEPTH else DEPTH, 1)
+        for k in range(0, depth, block):
+            for j in range(0, n, width):
+                for i in range(0, m, height):
+                    tile = load(kind, at(start, i * start_stride + j), start_stride, m - i)
+                    tile = add_products(
+                        tile, a, at(rows, i), m - i, at(depths, k), min(block, depth - k), at(b, k * n + j), n
+                    )
+                    if k + block >= depth:
+                        tile = at_least(tile, lowest)
+                    store(tile, at(c, i * n + j), n, m - i, n - j)
+            start, start_stride = c, n
+
+    return kernel
+
+
+def multiply_pooled(vectors: int, window: int) -> Kernel:
+    """y = max(bias + A B, floor), pooled over each `window` rows of A, without ever storing the product.
+
+    `winners`, shaped like y, gets the entry of `rows` that won, or -1 where the floor did.
+    """
+    windows, width = tile_rows(vectors) // window, vectors * LANES
+    kind, pooled = Tile(windows * window, vectors), Tile(windows, vectors)
+
+    def kernel(
+        a: Floats,
+        rows: Ints,
+        depths: Ints,
+        b: Floats,
+        y: Floats,
+        m: int,
+        depth: int,
+        n: int,
+        bias: Floats,
+        floor: Floats,
+        winners: Floats,
+    ) -> None:
+        lowest = floor[0]
+        for j in range(0, n, width):
+            # Partial stores are slow on AVX2. A lone strip may spill into rows that are written later.
+            columns = width if n <= width else n - j
+            start = load(kind, at(bias, j), 0, 1)
+            for i in range(0, m, windows):
+                corners = at(rows, i * window)
+                tile = add_products(start, a, corners, (m - i) * window, depths, depth, at(b, j), n)
+                best, origins = pool_rows(tile, pooled, corners)
+                store(at_least(best, lowest), at(y, i * n + j), n, m - i, columns)
+                store(
+                    where_greater(best, lowest, origins, from_bits(-1)),
+                    at(winners, i * n + j),
+                    n,
+                    m - i,
+                    columns,
+                )
+
+    return kernel

@@ -1,0 +1,159 @@
+"""A list of kernel calls, replayed for many steps without returning to Python."""
+
+import array
+import ctypes
+import functools
+import math
+import os
+import threading
+import time
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from glassnet.errors import GlassnetError
+from glassnet.kernels.native import kernel
+
+WORDS = 16  # of a call: the kernel's address, then its arguments
+BARRIER = 0  # in place of an address
+LINE = 8  # int64 values in a cache line
+SLACK = 128  # values past an array's end that a kernel may touch, since it moves whole vectors
+
+_Callback = ctypes.CFUNCTYPE(None)
+_Replay = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 7)
+_pause = _Callback(lambda: time.sleep(0))
+_FIRST = np.zeros(1, np.int32)
+_this_thread = threading.local()
+
+
+def allocate(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    """Zeros that start on a cache line and have slack behind them."""
+    size = math.prod(shape if isinstance(shape, tuple) else (shape,)) * np.dtype(dtype).itemsize
+    raw = np.zeros(size + 4 * SLACK + 64, np.uint8)
+    start = -raw.ctypes.data % 64
+    return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def allocate_copy(values: NDArray[Any]) -> NDArray[np.float32]:
+    copy = allocate(values.shape)
+    copy[...] = values
+    return copy
+
+
+def thread_count() -> int:
+    """GLASSNET_THREADS, else the cores that this process may use, up to 8."""
+    if chosen := os.environ.get("GLASSNET_THREADS"):
+        if not chosen.isdecimal() or int(chosen) == 0:
+            raise GlassnetError(
+                f"GLASSNET_THREADS is {chosen!r}. Set it to a whole number from 1, or unset it."
+            )
+        return int(chosen)
+    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+
+
+class EachStep(NamedTuple):
+    """An argument that is `rows[step]`."""
+
+    rows: NDArray[Any]
+
+
+Argument = NDArray[Any] | EachStep | float
+
+
+class Tape:
+    def __init__(self) -> None:
+        self.words = array.array("q")  # for each call, its words at step 0, then what each step adds to them
+        self.calls_python = False
+        self._alive: list[object] = []  # whatever the words point to
+
+    def call(self, address: int, *arguments: Argument) -> None:
+        """Arrays go as pointers to their first value, floats as pointers to a float32, ints as they are."""
+        words = [address] + [0] * (2 * WORDS - 1)
+        for place, argument in enumerate(arguments, 1):
+            if isinstance(argument, EachStep):
+                argument = argument.rows
+                words[WORDS + place] = argument.strides[0]
+            elif isinstance(argument, float):
+                argument = np.array([argument], np.float32)
+            if isinstance(argument, np.ndarray):
+                self._alive.append(argument)
+                argument = argument.ctypes.data
+            words[place] = int(argument)
+        self.words.extend(words)
+
+    def zero(self, target: NDArray[Any]) -> None:
+        self.call(kernel("moving.zero"), target, target.nbytes)
+
+    def copy(self, source: Argument, target: Argument, byte_count: int) -> None:
+        self.call(kernel("moving.copy_rows", False), source, target, _FIRST, 1, 0, byte_count)
+
+    def take(self, source: NDArray[Any], order: EachStep, target: NDArray[Any]) -> None:
+        """target[:] = source[order]."""
+        width = source[:1].nbytes
+        self.call(kernel("moving.copy_rows", False), source, target, order, len(target), width, width)
+
+    def barrier(self) -> None:
+        """Wait here until every thread has come this far."""
+        self.call(BARRIER)
+
+    def python(self, function: Callable[[], None]) -> None:
+        """A call back into Python. If it raises, every thread stops and `replay` raises the same."""
+
+        def guarded() -> None:
+            try:
+                function()
+            except BaseException as error:
+                _this_thread.abandon(error)
+
+        self._alive.append(callback := _Callback(guarded))
+        self.calls_python = True
+        self.call(_address(callback))
+
+    def extend(self, other: "Tape") -> None:
+        self.words += other.words
+        self.calls_python |= other.calls_python
+        self._alive.append(other)
+
+
+def replay(tapes: Sequence[Tape], steps: int = 1) -> None:
+    """Runs each tape `steps` times, each on a thread of its own."""
+    interpreter = _Replay(kernel("interpreter.replay"))
+    board = np.zeros((1 + len(tapes), LINE), np.int64)  # the flag that stops all, then each thread's barriers
+    errors: list[BaseException] = []
+
+    def abandon(error: BaseException) -> None:
+        errors.append(error)
+        board[0] = 1
+
+    def play(thread: int) -> None:
+        _this_thread.abandon = abandon
+        start, length = tapes[thread].words.buffer_info()
+        interpreter(start, length, steps, board.ctypes.data, thread, len(tapes), _address(_pause))
+
+    with ExitStack() as stack:
+        if any(tape.calls_python for tape in tapes):
+            stack.enter_context(_blas().limit(limits=1))
+        try:
+            for thread in range(1, len(tapes)):
+                helper = threading.Thread(target=play, args=(thread,))
+                helper.start()
+                stack.callback(helper.join)
+            play(0)
+        except BaseException as error:
+            abandon(error)
+    if errors:
+        raise errors[0]
+
+
+def _address(callback: Any) -> int:
+    return ctypes.c_void_p.from_buffer(callback).value or 0
+
+
+@functools.cache
+def _blas() -> Any:
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController().select(user_api="blas")
