@@ -1,0 +1,111 @@
+"""Convolution, max pooling and ReLU in one pass, with a way back that visits only the winners."""
+
+import math
+
+import numpy as np
+
+from glassnet.kernels.native import kernel
+from glassnet.kernels.processor import LANES, REGISTERS, tile_rows
+from glassnet.kernels.tape import SLACK, allocate
+from glassnet.nn.conv import Conv
+from glassnet.nn.fused import geometry
+from glassnet.nn.fused.linear import pad
+from glassnet.nn.fused.products import tile_vectors, transpose
+from glassnet.nn.fused.site import NO_FLOOR, Site, Stage
+from glassnet.nn.weights import Array
+
+NEAREST_CACHE = 6000  # floats of input that the way back works on at a time
+
+
+def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
+    pool, relu = site.pooling_ahead()
+    if pool is None or math.prod(pool.window.size) > tile_rows(1):
+        return None
+    padded, window = pad(site, layer, x), math.prod(pool.window.size)
+    # The convolution's positions, reordered so that those of one pooling window come together.
+    positions = (*site.shape[:3], 1)
+    members = geometry.corners(positions, pool.window)[:, None] + geometry.taps(positions, pool.window.size)
+    rows = geometry.corners(padded.shape, layer.window)[members]
+    depths = geometry.patch(padded.shape, layer.window.size)
+
+    y = site.saved("y", (len(x), *pool.window.positions(site.shape[1:]), layer.channels), padded)
+    winners = site.saved("winners", y.shape, padded, y)
+    site.tape.call(
+        kernel("products.multiply_pooled", tile_vectors(layer.channels, window), window),
+        padded,
+        rows,
+        depths,
+        site.weights["W"],
+        y,
+        len(rows),
+        len(depths),
+        layer.channels,
+        site.weights.get("b", allocate(layer.channels)),
+        0.0 if relu else NO_FLOOR,
+        winners,
+    )
+
+    def backward(dy: Array) -> Array:
+        dpadded = _through_winners(site, padded, winners, dy)
+        if padded is x or not site.wants_dx:
+            return dpadded
+        dx = site.workspace.spare(x.shape, dpadded)
+        geometry.crop(site.tape, dpadded, dx, layer.window.padding)
+        return dx
+
+    return Stage(2 + relu, y, backward)
+
+
+def _through_winners(site: Site, x: Array, winners: Array, dy: Array) -> Array:
+    filter_rows, filter_columns, inputs, channels = site.weights["W"].shape
+    run = filter_columns * inputs
+    height, vectors, lanes = _filter_tile(filter_rows, run)
+    padded_run = -(-run // (vectors * lanes)) * vectors * lanes
+
+    # The kernel wants each filter in one piece, but W has the channels last.
+    filters, dfilters = (
+        site.kept(name, (channels, filter_rows, padded_run)) for name in ("filters", "dfilters")
+    )
+    by_row = (filter_rows, run, channels)
+    site.before.zero(dfilters)
+    transpose(site.after, dfilters[..., :run].swapaxes(0, 1), site.gradients["W"].reshape(by_row))
+    dx = dy
+    if site.wants_dx:
+        transpose(site.before, site.weights["W"].reshape(by_row), filters[..., :run].swapaxes(0, 1))
+        dx = site.workspace.spare(x.shape, dy)
+        site.tape.zero(dx)
+
+    positions = dy.size // channels
+    block = max(32, NEAREST_CACHE * positions // x.size)
+    block = min(block, NEAREST_CACHE // (2 * min(channels, 16)))
+    site.tape.call(
+        kernel("winners.backward", height, vectors, lanes, site.wants_dx),
+        dy,
+        winners,
+        positions,
+        block,
+        channels,
+        x,
+        dx,
+        x.shape[2] * inputs,
+        filters,
+        dfilters,
+        site.gradients.get("b", allocate(channels)),
+        filter_rows,
+        padded_run,
+        allocate(block, np.int32),
+        allocate(block),
+    )
+    return dx
+
+
+def _filter_tile(rows: int, run: int) -> tuple[int, int, int]:
+    """The rows, vectors and lanes of the tile that covers a filter with the fewest instructions."""
+    lanes = min(LANES, max(4, 1 << (run - 1).bit_length()))
+    tiles = [
+        (height, vectors, lanes)
+        for height in range(1, min(rows, 8) + 1)
+        for vectors in range(1, SLACK // lanes + 1)
+        if rows % height == 0 and height * vectors <= REGISTERS - 3
+    ]
+    return min(tiles, key=lambda t: rows // t[0] * -(-run // (t[1] * lanes)) * (t[0] * t[1] + 3))

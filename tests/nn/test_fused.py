@@ -1,0 +1,146 @@
+"""The kernels against the layers' NumPy definitions, run in float64."""
+
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from glassnet import nn
+from glassnet.kernels.tape import allocate, allocate_copy, replay
+from glassnet.nn.fused import Runner
+from glassnet.nn.fused.plan import Learning, Plan
+from glassnet.nn.fused.site import Workspace
+from glassnet.nn.randomness import batch_keys
+
+batches = st.sampled_from([1, 2, 7])
+channels = st.sampled_from([1, 3, 17])
+sides = st.integers(9, 14)
+pictures = st.tuples(batches, sides, sides, channels)
+relu = st.sampled_from([(), (nn.ReLU(),)])
+
+
+def pairs(low, high):
+    return st.tuples(st.integers(low, high), st.integers(low, high))
+
+
+@dataclass(frozen=True)
+class Offset(nn.Layer):
+    """A user's layer with a weight for each input, so that its gradient shows the next layer's dx."""
+
+    def declare(self, inputs):
+        return inputs, {"b": nn.Bias(*inputs), "mean": nn.Statistic(*inputs)}
+
+    def forward(self, x, weights, run):
+        def backward(dy, gradients):
+            gradients["b"][...] = dy.sum(axis=0)
+            return dy
+
+        if run.training:
+            run.observed["mean"][...] = x.mean(axis=0)
+        return x + weights["b"], backward
+
+
+def assert_close(ours, expected):
+    np.testing.assert_allclose(ours, expected, atol=1e-4 * max(1, np.abs(expected).max(initial=0)), rtol=0)
+
+
+def check(layers, shape):
+    for network in (nn.Network(*layers), nn.Network(Offset(), *layers)):
+        rng, layout = np.random.default_rng(0), network.layout(shape[1:])
+        x, dy = (allocate_copy(rng.normal(size=size)) for size in (shape, (shape[0], *layout.output_shape)))
+        parameters = allocate_copy(rng.normal(size=layout.parameters.size))
+        parameters[: layout.parameters.decayed] *= 0.2
+        state = allocate_copy(rng.uniform(0.5, 2, layout.state.size))
+        keys, observed = batch_keys(0, 0, 1, len(x))[0], np.zeros(len(state))
+        exact = [array.astype(float) for array in (x, parameters, state)]
+        y, backpropagate = network.forward(*exact, keys, observed)
+        gradient, _ = backpropagate(dy.astype(float))
+
+        learning = Learning(keys, allocate(len(parameters)), allocate(len(state)))
+        plan = Plan(network, parameters, state, x, Workspace(), learning)
+        logits, own_dy = allocate(y.shape), allocate(y.shape)
+        plan.tape.copy(plan.y, logits, logits.nbytes)
+        plan.tape.copy(dy, own_dy, dy.nbytes)
+        plan.backpropagate(own_dy)
+        for tape in (plan.before, plan.tape, plan.tape, plan.after):  # Two chunks must add up.
+            replay([tape])
+        assert_close(logits, y)
+        assert_close(learning.gradient / 2, gradient)
+        assert_close(learning.observed / (2 * len(x)), observed)
+        assert_close(Runner(network, parameters, state).logits(x), network.forward(*exact)[0])
+
+
+@given(st.sampled_from([1, 7, 600]), st.sampled_from([1, 17, 600]), st.integers(1, 140), relu)
+def test_dense(batch, inputs, units, relu):
+    check([nn.Dense(units), *relu], (batch, inputs))
+
+
+@given(pictures, channels, pairs(1, 5), pairs(1, 3), pairs(0, 3), st.booleans(), relu)
+def test_conv(shape, outputs, size, stride, padding, bias, relu):
+    check([nn.Conv(outputs, size, stride, padding, bias), *relu], shape)
+
+
+@given(
+    pictures, st.sampled_from([1, 6, 17, 70]), pairs(1, 5), pairs(1, 2), pairs(1, 3), pairs(1, 2), relu, relu
+)
+def test_conv_with_pooling(shape, outputs, size, stride, pool, pool_stride, before, after):
+    conv = nn.Conv(outputs, size, stride, padding=(size[0] // 2, 0), bias=bool(before))
+    check([conv, *before, nn.MaxPool(pool, pool_stride), *after], shape)
+
+
+@given(
+    st.tuples(batches, sides, sides, st.sampled_from([16, 48])), st.sampled_from([16, 32]), pairs(0, 2), relu
+)
+def test_winograd(shape, outputs, padding, relu):
+    check([nn.Conv(outputs, 3, padding=padding), *relu], shape)
+
+
+@given(pictures, pairs(1, 4), st.none() | pairs(1, 3))
+def test_pooling(shape, size, stride):
+    check([nn.MaxPool(size, stride)], shape)
+    check([nn.AveragePool(size, stride)], shape)
+
+
+@given(pictures, relu, st.sampled_from([(), (nn.MaxPool(),), (nn.MaxPool((2, 1)),), (nn.MaxPool(3, 2),)]))
+def test_batch_norm(shape, relu, pool):
+    check([nn.Conv(shape[3], 2, bias=False), nn.BatchNorm(), *relu, *pool], shape)
+    check([nn.Tanh(), nn.BatchNorm(), *pool, *relu], shape)
+
+
+@pytest.mark.parametrize("layer", [nn.ReLU(), nn.Sigmoid(), nn.Tanh(), nn.Dropout(0.3), nn.BatchNorm()])
+@pytest.mark.parametrize("batch", [1, 9])
+def test_layers_between_dense_ones(layer, batch):
+    check([nn.Flatten(), layer, nn.Dense(37), layer, nn.Dense(3)], (batch, 3, 5, 2))
+
+
+def test_a_deep_network_of_every_kind_of_stage():
+    layers = [nn.Conv(16, 5, padding=2), nn.MaxPool(), nn.BatchNorm(), nn.ReLU()]
+    layers += [nn.Conv(32, 3, padding=1, bias=False), nn.BatchNorm(), nn.ReLU(), nn.MaxPool((2, 1))]
+    layers += [nn.Conv(16, 3, padding=1), nn.ReLU(), nn.Dropout(0.2), nn.Conv(5, (4, 3), padding=(0, 1))]
+    check([*layers, nn.AveragePool((1, 2)), nn.Flatten(), nn.Dense(4)], (3, 16, 24, 1))
+
+
+def test_saturating_activations_stay_finite_and_exact():
+    x, nothing = np.array([[-1e30, -200, -20, -1e-3, 0, 5, 90, 1e30]], np.float32), np.zeros(0, np.float32)
+    np.testing.assert_allclose(
+        Runner(nn.Network(nn.Tanh()), nothing, nothing).logits(x), np.tanh(x), atol=2e-7
+    )
+
+
+def test_an_answer_depends_on_neither_the_batch_nor_the_threads_nor_earlier_widths(monkeypatch):
+    monkeypatch.setenv("GLASSNET_THREADS", "3")
+    network = nn.Network(nn.Conv(16, 3), nn.ReLU(), nn.Conv(16, 3, padding=1), nn.MaxPool(), nn.Conv(5, 3))
+    parameters, state = network.layout((12, 12, 1)).parameters.start(), np.zeros(0, np.float32)
+    runner, rng = Runner(network, parameters, state, mean=100, std=50), np.random.default_rng(0)
+    for width in (12, 45, 20):
+        lines = rng.integers(256, size=(700, 12, width, 1), dtype=np.uint8)
+        together = runner.logits(lines)
+        assert_close(together[:5], network.forward((lines[:5] - 100.0) / 50, parameters, state)[0])
+        with ThreadPoolExecutor(2) as pool:
+            np.testing.assert_array_equal(
+                together, np.concatenate(list(pool.map(runner.logits, lines[:, None])))
+            )
+    assert runner.logits(lines[:0]).shape == (0, *together.shape[1:])
