@@ -1,0 +1,189 @@
+"""Our own engine. Each thread backpropagates its share of a batch, then updates its share of the parameters."""
+
+import functools
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.kernels.native import kernel
+from glassnet.kernels.tape import EachStep, Tape, allocate, allocate_copy, replay, thread_count
+from glassnet.model import Model
+from glassnet.nn import Array, Shape
+from glassnet.nn.fused.feeding import Feeder, storable
+from glassnet.nn.fused.objective import objective
+from glassnet.nn.fused.plan import Learning, Plan, chunk_size
+from glassnet.nn.fused.site import Workspace
+from glassnet.nn.losses import Targets
+from glassnet.nn.randomness import Keys, fold
+from glassnet.training import optimisers
+from glassnet.training.engine import Snapshot, even_cuts
+from glassnet.training.recipe import Recipe
+from glassnet.training.sources import Batches
+
+FEWEST_PICTURES = 8  # for a thread to be worth its share of the update
+LINE = 16  # floats in a cache line, which two threads should never both write
+
+
+class CpuEngine:
+    def __init__(self, model: Model, recipe: Recipe) -> None:
+        self._model, self._recipe, self._layout = model, recipe, model.layout
+        self._parameters, self._state = allocate_copy(model.parameters), allocate_copy(model.state)
+        names = ("velocity", "power") if optimisers.is_adaptive(recipe) else ("velocity",)
+        zeros = np.zeros_like(model.parameters)
+        self._optimiser = {name: allocate_copy(model.optimiser.get(name, zeros)) for name in names}
+        # Each thread's sums over its pictures: the gradient, the observed statistics, the cost and the number right.
+        self._ends = np.cumsum([len(self._parameters), len(self._state), 2])
+        self._sums = allocate((thread_count(), (self._ends[-1] // LINE + 2) * LINE))
+        self._workspaces = [Workspace() for _ in self._sums]
+        self._plan = functools.lru_cache(256)(self._make_plan)
+        self._feeding = functools.lru_cache(256)(self._make_feeding)
+
+    def snapshot(self) -> Snapshot:
+        optimiser = {name: vector.copy() for name, vector in self._optimiser.items()}
+        return Snapshot(self._parameters.copy(), self._state.copy(), optimiser)
+
+    def run(self, batches: Batches, keys: Keys, settings: NDArray[np.float32]) -> NDArray[np.float32]:
+        steps, batch = batches.order.shape
+        shares = self._shares(batches.inputs.shape[1:], batch)
+        tapes = [Tape() for _ in shares]
+        self._write_passes(tapes, shares, batches, keys)
+        report = np.zeros((steps, len(tapes), LINE), np.float32)  # cost, accuracy, squared step
+        for thread, tape in enumerate(tapes):
+            tape.barrier()
+            self._write_update(tape, thread, len(tapes), batch, settings, report[:, thread])
+            tape.barrier()
+        replay(tapes, steps)
+        totals: NDArray[np.float32] = report.sum(axis=1)[:, :3]
+        totals[:, 2] **= 0.5
+        return totals
+
+    def _shares(self, shape: Shape, batch: int) -> list[list[slice]]:
+        """Each thread's chunks of a batch."""
+        if len(
+            self._state
+        ):  # Statistics are taken chunk by chunk, so the chunks must not depend on the threads.
+            chunks = even_cuts(batch, -(-batch // self._recipe.group_size))
+            threads = min(len(self._sums), len(chunks))
+        else:
+            threads = max(1, min(len(self._sums), batch // FEWEST_PICTURES))
+            rounds = -(-batch // (threads * self._feeding(shape)[2]))
+            chunks = even_cuts(batch, min(batch, threads * rounds))
+        return [chunks[share] for share in even_cuts(len(chunks), threads)]
+
+    def _write_passes(
+        self, tapes: list[Tape], shares: list[list[slice]], batches: Batches, keys: Keys
+    ) -> None:
+        inputs, order = storable(batches.inputs), np.ascontiguousarray(batches.order, np.int32)
+        targets = np.ascontiguousarray(batches.targets, np.int32 if batches.targets.ndim == 1 else None)
+        shape = inputs.shape[1:]
+        feeder, fields, _ = self._feeding(shape)
+        augmentation = self._recipe.augmentation if inputs.dtype == np.uint8 and len(shape) == 3 else None
+        mixtures = augmentation and augmentation.mixtures(fold(keys, -1), shape)
+        for thread, (tape, chunks) in enumerate(zip(tapes, shares, strict=True)):
+            tape.zero(self._sums[thread])
+            for chunk in chunks:
+                size, members = chunk.stop - chunk.start, EachStep(order[:, chunk])
+                plan, own_keys, own_targets = self._plan(
+                    thread, (size, *shape), targets.shape[1:], targets.dtype.name
+                )
+                if chunk is chunks[0]:
+                    tape.extend(plan.before)
+                if mixtures is None:
+                    feeder.gather(tape, inputs, members, plan.x)
+                else:
+                    feeder.warp(
+                        tape,
+                        inputs,
+                        members,
+                        plan.x,
+                        EachStep(mixtures[:, chunk]),
+                        fields,
+                        self._workspaces[thread],
+                    )
+                tape.take(targets, members, own_targets)
+                tape.copy(EachStep(keys[:, chunk]), own_keys, own_keys.nbytes)
+                tape.extend(plan.tape)
+            tape.extend(plan.after)
+
+    def _make_feeding(self, shape: Shape) -> tuple[Feeder, Array, int]:
+        preparation, augmentation = self._model.preparation, self._recipe.augmentation
+        fields = augmentation.fields(shape) if augmentation and len(shape) == 3 else np.zeros(0)
+        chunk = chunk_size(self._model.network.layout(shape))
+        return Feeder(shape, preparation.mean, preparation.std), allocate_copy(fields), chunk
+
+    def _make_plan(
+        self, thread: int, shape: Shape, target_shape: Shape, dtype: str
+    ) -> tuple[Plan, Keys, Targets]:
+        workspace = self._workspaces[thread]
+        gradient, observed, totals, _ = np.split(self._sums[thread], self._ends)
+        keys = workspace.array("keys", shape[:1], np.uint32)
+        targets = workspace.array("targets", (shape[0], *target_shape), dtype)
+        x, learning = workspace.array("x", shape), Learning(keys, gradient, observed)
+        plan = Plan(self._model.network, self._parameters, self._state, x, workspace, learning)
+        dlogits = workspace.spare(plan.y.shape)
+        objective(plan.tape, self._model.loss, plan.y, targets, dlogits, totals)
+        plan.backpropagate(dlogits)
+        return plan, keys, targets
+
+    def _write_update(
+        self, tape: Tape, thread: int, threads: int, batch: int, settings: NDArray[np.float32], report: Array
+    ) -> None:
+        sums, stride = self._sums[0], self._sums.shape[1]
+        update = kernel("updating.update", optimisers.is_adaptive(self._recipe), threads)
+        velocity, power = self._optimiser["velocity"], self._optimiser.get("power", self._parameters)
+        matrices = optimisers.muon_matrices(self._recipe, self._layout.parameters)
+        for start, stop, decays in self._stretches([place for place, _ in matrices]):
+            share = even_cuts(stop - start, threads)[thread]
+            first, count = start + share.start, share.stop - share.start
+            vectors = (vector[first:] for vector in (self._parameters, velocity, power))
+            tape.call(
+                update,
+                sums[first:],
+                stride,
+                batch,
+                *vectors,
+                count,
+                EachStep(settings),
+                decays,
+                EachStep(report[:, 2:]),
+            )
+
+        if own_matrices := sorted(matrices, key=lambda matrix: matrix[0].start - matrix[0].stop)[
+            thread::threads
+        ]:
+            steps = iter(range(len(settings)))
+
+            def muon() -> None:
+                step = next(steps)
+                for place, outputs in own_matrices:
+                    gradient = self._sums[:threads, place].sum(axis=0) / batch
+                    views = (
+                        flat.reshape(-1, outputs)
+                        for flat in (self._parameters[place], gradient, velocity[place])
+                    )
+                    report[step, 2] += optimisers.muon_step(*views, row=settings[step])
+
+            tape.python(muon)
+
+        if thread == 0:
+            blend, state_rate = kernel("updating.blend"), EachStep(settings[:, optimisers.STATE_RATE :])
+            tape.call(
+                blend,
+                sums[self._ends[0] :],
+                stride,
+                threads,
+                batch,
+                self._state,
+                len(self._state),
+                state_rate,
+            )
+            tape.call(blend, sums[self._ends[1] :], stride, threads, batch, EachStep(report), 2, 1.0)
+
+    def _stretches(self, skipped: list[slice]) -> Iterator[tuple[int, int, bool]]:
+        """The parameters before and after the skipped matrices, which lie together, and whether they decay."""
+        decayed = self._layout.parameters.decayed
+        if skipped:
+            yield 0, skipped[0].start, True
+        yield skipped[-1].stop if skipped else 0, decayed, True
+        yield decayed, len(self._parameters), False

@@ -1,0 +1,136 @@
+"""A recipe: everything about a training run that is not the data or the seed."""
+
+import dataclasses
+import math
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from glassnet import nn
+from glassnet.data.augmentation import Augmentation
+from glassnet.errors import GlassnetError
+from glassnet.nn.description import rebuild
+from glassnet.nn.pooling import Pool
+
+# The learning rate and momentum that an optimiser gets when it replaces a recipe's own.
+OPTIMIZERS = {"sgd": (0.1, 0.0), "momentum": (0.02, 0.9), "adamw": (2e-3, 0.9), "muon": (3e-3, 0.9)}
+SCHEDULES = ("constant", "one-cycle")
+MOST_POSITIONS = 64  # that convolutions hand to the dense layers; larger pictures are pooled further
+
+
+@dataclass(frozen=True)
+class Recipe:
+    name: str = "custom"
+
+    # The network: convolutions, dense hidden layers, and one output for each class.
+    convolutions: tuple[nn.Layer, ...] = ()
+    hidden: tuple[int, ...] = ()
+    activation: nn.Layer = field(default_factory=nn.ReLU)
+    dropout: float = 0.0  # before the output layer
+    init: str = "he"
+    loss: nn.Loss = field(default_factory=nn.CrossEntropy)
+
+    optimizer: str = "adamw"
+    lr: float = 2e-3  # the schedule's peak
+    momentum: float = 0.9  # Adam's beta1
+    beta2: float = 0.99
+    l2: float = 0.0  # adds l2 / 2 x the matrices' squares to the mean cost
+    weight_decay: float = 0.0  # shrinks the matrices by lr x weight_decay at each step, apart from the cost
+    schedule: str = "one-cycle"
+    warmup: float = 0.15  # the share of a one-cycle schedule that rises
+
+    batch_size: int | Literal["full"] = 128
+    group_size: int = 32  # the most pictures that share batch normalisation's statistics
+    epochs: float = 10
+    min_steps: int = 0  # gives small data sets more epochs
+    min_step_norm: float = 0.0  # stops the run once the parameters move less than this in a step
+    augmentation: Augmentation | None = None
+    drawing_augmentation: Augmentation | None = None  # takes its place for strokes on a plain background
+
+    def __post_init__(self) -> None:
+        whole_batch = isinstance(self.batch_size, int) and self.batch_size > 0
+        needs = {
+            "optimizer": (self.optimizer in OPTIMIZERS, f"one of {', '.join(OPTIMIZERS)}"),
+            "schedule": (self.schedule in SCHEDULES, f"one of {', '.join(SCHEDULES)}"),
+            "batch_size": (whole_batch or self.batch_size == "full", "a whole number from 1, or 'full'"),
+            "group_size": (self.group_size > 1, "at least 2"),
+            "hidden": (all(units > 0 for units in self.hidden), "numbers of units, each at least 1"),
+        }
+        for name in ("lr", "epochs"):
+            needs[name] = 0 < getattr(self, name) < math.inf, "above 0"
+        for name in ("l2", "weight_decay", "min_step_norm"):
+            needs[name] = 0 <= getattr(self, name) < math.inf, "0 or more"
+        for name in ("momentum", "beta2", "dropout", "warmup"):
+            needs[name] = 0 <= getattr(self, name) < 1, "from 0 up to, but not including, 1"
+        for name, (met, need) in needs.items():
+            if not met:
+                raise GlassnetError(f"{name} is {getattr(self, name)!r}, but it must be {need}.")
+
+    def override(self, **options: Any) -> "Recipe":
+        """This recipe with some fields changed. Options that are None are left alone."""
+        options = {name: value for name, value in options.items() if value is not None}
+        if unknown := options.keys() - (known := vars(self).keys()):
+            raise GlassnetError(f"A recipe has no option {min(unknown)!r}. It has {', '.join(known)}.")
+        implied: dict[str, Any] = {}
+        if options.get("optimizer", self.optimizer) in OPTIMIZERS.keys() - {self.optimizer}:
+            implied["lr"], implied["momentum"] = OPTIMIZERS[options["optimizer"]]
+        if "epochs" in options:
+            implied["min_steps"] = 0
+        if "augmentation" in options:
+            implied["drawing_augmentation"] = None
+        if "hidden" in options:
+            options["hidden"] = tuple(options["hidden"])
+        return dataclasses.replace(self, **(implied | options))
+
+    def steps(self, steps_per_epoch: int) -> int:
+        """How long a run is."""
+        return max(
+            math.ceil(self.epochs * steps_per_epoch), -(-self.min_steps // steps_per_epoch) * steps_per_epoch
+        )
+
+    def network(self, shape: nn.Shape, classes: int) -> nn.Network:
+        """The network for inputs of this shape. Rows of numbers get no convolutions."""
+        layers = _fitted(self.convolutions, shape) if len(shape) == 3 and self.convolutions else []
+        layers.append(nn.Flatten())
+        for units in self.hidden:
+            layers += [nn.Dense(units), self.activation]
+        if self.dropout:
+            layers.append(nn.Dropout(self.dropout))
+        return nn.Network(*layers, nn.Dense(classes))
+
+    def describe(self) -> dict[str, Any]:
+        """Plain JSON values."""
+        return dataclasses.asdict(self) | {
+            "convolutions": nn.Network(*self.convolutions).describe(),
+            "hidden": list(self.hidden),
+            "activation": nn.Network(self.activation).describe()[0],
+            "loss": self.loss.describe(),
+        }
+
+    @classmethod
+    def from_description(cls, description: dict[str, Any], network: nn.Network) -> "Recipe":
+        """The inverse of `describe`. `network` supplies the classes of any layers that are the user's own."""
+        kinds = [*nn.LAYERS, *map(type, network.layers)]
+        fields = description | {
+            "convolutions": tuple(rebuild(layer, kinds) for layer in description["convolutions"]),
+            "hidden": tuple(description["hidden"]),
+            "activation": rebuild(description["activation"], kinds),
+            "loss": nn.loss_from_description(description["loss"]),
+        }
+        for name in ("augmentation", "drawing_augmentation"):
+            fields[name] = description[name] and Augmentation(**description[name])
+        return cls(**fields)
+
+
+def _fitted(convolutions: tuple[nn.Layer, ...], shape: nn.Shape) -> list[nn.Layer]:
+    """The layers, adapted so that a small picture is not used up and a large one does not swamp the rest."""
+    layers = []
+    for layer in convolutions:
+        if isinstance(layer, nn.Conv) and min(layer.window.positions(shape)) < 6:
+            layer = dataclasses.replace(layer, padding=(layer.window.size[0] // 2, layer.window.size[1] // 2))
+        if not (isinstance(layer, Pool) and min(layer.window.positions(shape)) < 2):
+            layers.append(layer)
+            shape, _ = layer.declare(shape)
+    if shape[0] * shape[1] > MOST_POSITIONS:
+        side = math.isqrt(MOST_POSITIONS)
+        layers.append(nn.MaxPool((-(-shape[0] // side), -(-shape[1] // side))))
+    return layers
