@@ -45,16 +45,15 @@ class Course:
             )
         if record["steps_per_epoch"] != steps_per_epoch:
             raise GlassnetError("This run was started on data of another size. Resume it with the same data.")
-        return cls(
-            **{field.name: record[field.name] for field in dataclasses.fields(cls)} | {"history": history}
-        )
+        stored = {field.name: record[field.name] for field in dataclasses.fields(cls)}
+        return dataclasses.replace(cls(**stored), history=history)
 
     @property
     def length(self) -> int:
         return self.last_step - self.first_step
 
     def next_mark(self) -> int:
-        """The next step at which the history gets an entry: the end of an epoch, and more often in a short run."""
+        """The step of the history's next entry: each epoch's end, and more often in a short run."""
         epochs, done = self.length / self.steps_per_epoch, self.step - self.first_step
         span = self.steps_per_epoch * math.ceil(epochs / MOST_MARKS)
         parts = math.ceil(FEWEST_MARKS / epochs)

@@ -1,4 +1,4 @@
-"""Our own engine. Each thread backpropagates its share of a batch, then updates its share of the parameters."""
+"""Our own engine. Each thread backpropagates a share of the batch, then updates a share of the weights."""
 
 import functools
 from collections.abc import Iterator
@@ -32,7 +32,7 @@ class CpuEngine:
         names = ("velocity", "power") if optimisers.is_adaptive(recipe) else ("velocity",)
         zeros = np.zeros_like(model.parameters)
         self._optimiser = {name: allocate_copy(model.optimiser.get(name, zeros)) for name in names}
-        # Each thread's sums over its pictures: the gradient, the observed statistics, the cost and the number right.
+        # Each thread's sums over its pictures: gradient, observed statistics, cost and number right.
         self._ends = np.cumsum([len(self._parameters), len(self._state), 2])
         self._sums = allocate((thread_count(), (self._ends[-1] // LINE + 2) * LINE))
         self._workspaces = [Workspace() for _ in self._sums]
@@ -79,7 +79,7 @@ class CpuEngine:
         shape = inputs.shape[1:]
         feeder, fields, _ = self._feeding(shape)
         augmentation = self._recipe.augmentation if inputs.dtype == np.uint8 and len(shape) == 3 else None
-        mixtures = augmentation and augmentation.mixtures(fold(keys, -1), shape)
+        mixtures = augmentation.mixtures(fold(keys, -1), shape) if augmentation else None
         for thread, (tape, chunks) in enumerate(zip(tapes, shares, strict=True)):
             tape.zero(self._sums[thread])
             for chunk in chunks:
@@ -162,7 +162,7 @@ class CpuEngine:
                         flat.reshape(-1, outputs)
                         for flat in (self._parameters[place], gradient, velocity[place])
                     )
-                    report[step, 2] += optimisers.muon_step(*views, row=settings[step])
+                    report[step, 2] += optimisers.muon_step(settings[step], *views)
 
             tape.python(muon)
 
@@ -181,7 +181,7 @@ class CpuEngine:
             tape.call(blend, sums[self._ends[1] :], stride, threads, batch, EachStep(report), 2, 1.0)
 
     def _stretches(self, skipped: list[slice]) -> Iterator[tuple[int, int, bool]]:
-        """The parameters before and after the skipped matrices, which lie together, and whether they decay."""
+        """The parameters around the skipped matrices, which lie together, and whether they decay."""
         decayed = self._layout.parameters.decayed
         if skipped:
             yield 0, skipped[0].start, True

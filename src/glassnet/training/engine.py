@@ -44,6 +44,6 @@ def start_engine(model: Model, recipe: Recipe, device: str | None) -> Engine:
 
 
 def even_cuts(count: int, parts: int) -> list[slice]:
-    """`count` things in near-equal parts. Every engine cuts a batch into batch normalisation's groups this way."""
+    """`count` things in near-equal parts. Every engine cuts batch normalisation's groups this way."""
     edges = [count * part // parts for part in range(parts + 1)]
     return [slice(start, stop) for start, stop in itertools.pairwise(edges)]

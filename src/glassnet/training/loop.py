@@ -1,4 +1,4 @@
-"""The one training loop. It owns the schedule, the history, stopping and checkpoints; an engine takes the steps."""
+"""The one training loop. It owns the schedule, history, stopping and checkpoints; an engine takes steps."""
 
 import dataclasses
 import math
@@ -125,7 +125,7 @@ def _advance(
     if not np.isfinite(report).all() or cost > EXPLODED * max(course.first_cost, 1):
         cause = f"The learning rate, {recipe.lr:g}, is probably too large: try {recipe.lr / 10:g}."
         if not math.isfinite(course.first_cost):
-            cause = "It did so before any weight had moved: look for values that are huge or not numbers in the inputs."
+            cause = "No weight had moved yet: look for inputs that are huge, or not numbers."
         raise Diverged(
             f"The cost exploded (to {cost:.3g}) by step {course.step + steps}. {cause}", course.history
         )
@@ -153,8 +153,8 @@ def _entry(
     for name, (inputs, targets) in watch.items():
         every = 1 if in_full else -(-len(inputs) // GLANCE)
         logits, targets = model.runner.logits(inputs[::every]), targets[::every]
-        costs, right = model.loss.cost(logits, targets)[0], model.loss.correct(logits, targets)
-        entry[name] = {"cost": float(costs.mean()), "accuracy": float(np.mean(right))}
+        costs, hits = model.loss.cost(logits, targets)[0], model.loss.correct(logits, targets)
+        entry[name] = {"cost": float(costs.mean()), "accuracy": float(np.mean(hits))}
     return entry
 
 

@@ -59,8 +59,8 @@ def muon_matrices(recipe: Recipe, packing: Packing) -> list[tuple[slice, int]]:
     return [(place, outputs) for place, outputs in matrices if place.stop <= packing.decayed][1:-1]
 
 
-def muon_step(matrix: Any, gradient: Any, velocity: Any, row: Any) -> Any:
-    """Moves a matrix about equally far along each of its gradient's singular directions (Jordan and others, 2024).
+def muon_step(row: Any, matrix: Any, gradient: Any, velocity: Any) -> Any:
+    """Moves a matrix about equally along each singular direction of its gradient (Jordan and others, 2024).
 
     Takes NumPy arrays or PyTorch tensors, each (inputs, outputs). Returns the step's squared length.
     """

@@ -110,7 +110,7 @@ class Recipe:
     def from_description(cls, description: dict[str, Any], network: nn.Network) -> "Recipe":
         """The inverse of `describe`. `network` supplies the classes of any layers that are the user's own."""
         kinds = [*nn.LAYERS, *map(type, network.layers)]
-        fields = description | {
+        fields: dict[str, Any] = description | {
             "convolutions": tuple(rebuild(layer, kinds) for layer in description["convolutions"]),
             "hidden": tuple(description["hidden"]),
             "activation": rebuild(description["activation"], kinds),

@@ -1,4 +1,4 @@
-"""Where batches come from. A source is indexed by step, so a resumed run gets the batches it would have had."""
+"""Where batches come from. A source is indexed by step, so a resumed run gets the same batches."""
 
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol

@@ -38,7 +38,7 @@ def add_sums() -> Kernel:
 
 
 def measure() -> Kernel:
-    """Finds the forward factors, and adds the statistics, once for each picture, to `means` and `variances`."""
+    """Finds the forward factors. Adds the statistics, once for each picture, to `means` and `variances`."""
 
     def kernel(
         x: Floats,

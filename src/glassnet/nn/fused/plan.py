@@ -52,7 +52,7 @@ class Learning:
 class Plan:
     """The calls that take one chunk of pictures from `x` to `y`, and on request back again.
 
-    All arrays must come from `tape.allocate`. A step plays `before`, then `tape` for each chunk, then `after`.
+    Arrays must come from `allocate`. A step plays `before`, then `tape` for each chunk, then `after`.
     """
 
     def __init__(
@@ -98,6 +98,6 @@ class Plan:
 
 
 def chunk_size(layout: Layout) -> int:
-    """Enough pictures to repay reading the weights, and few enough that their activations stay in the cache."""
+    """Enough pictures to repay reading the weights, and few enough for their activations to stay cached."""
     values = sum(math.prod(shape) for shape in layout.shapes)
     return max(1, min(128, max(2**20, 4 * layout.parameters.size) // values))

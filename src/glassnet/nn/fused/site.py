@@ -19,16 +19,17 @@ NO_FLOOR = -math.inf  # Kernels end in max(y, floor), so a floor of 0 is a ReLU 
 
 
 class Workspace:
-    """One thread's buffers. They outlive a plan, so that plans for other batch sizes and widths share them."""
+    """One thread's buffers. They outlive a plan, so that plans for other sizes and widths share them."""
 
     def __init__(self) -> None:
         self._buffers: dict[Hashable, NDArray[Any]] = {}
 
     def array(self, key: Hashable, shape: Shape, dtype: DTypeLike = np.float32) -> NDArray[Any]:
-        size, old = math.prod(shape), self._buffers.get((key, dtype), ())
+        key = key, np.dtype(dtype)
+        size, old = math.prod(shape), self._buffers.get(key, ())
         if len(old) < size or size == 0:
-            self._buffers[key, dtype] = allocate(max(size, 2 * len(old)), dtype)
-        return self._buffers[key, dtype][:size].reshape(shape)
+            self._buffers[key] = allocate(max(size, 2 * len(old)), dtype)
+        return self._buffers[key][:size].reshape(shape)
 
     def spare(self, shape: Shape, *in_use: Array) -> Array:
         """A buffer for a value that is soon used up. Reusing a few of them keeps the cache warm."""
@@ -70,7 +71,7 @@ class Site:
         return tuple(map(type, self.layers[self.index + 1 :][: len(kinds)])) == kinds
 
     def pooling_ahead(self) -> tuple[MaxPool | None, bool]:
-        """The max pooling that comes next, and whether a ReLU comes with it. Their order makes no difference."""
+        """The max pooling that comes next, and whether a ReLU comes with it, in either order."""
         relu_first = self.followed_by(ReLU, MaxPool)
         if not (relu_first or self.followed_by(MaxPool)):
             return None, False
