@@ -1,5 +1,6 @@
 """A frozen network that turns a picture into features."""
 
+import hashlib
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -71,7 +72,7 @@ class Backbone:
             raise ValueError("its backbone's size is out of range")
         backbone = cls(description["name"], int(description["size"]), tuple(description["taps"]), tensors)
         try:
-            backbone.features(np.zeros((backbone.size, backbone.size, 3), np.uint8))
+            backbone.features(np.zeros(backbone.shape, np.uint8))
         except GlassnetError:
             raise
         except Exception as error:  # ONNX Runtime's errors have no narrower base
@@ -99,9 +100,21 @@ class Backbone:
     def looks_width(self) -> int:
         return int(self.columns[self.taps[0]].stop)
 
-    def looks(self, features: Array) -> Array:
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        return self.size, self.size, 3
+
+    @property
+    def identity(self) -> bytes:
+        """A hash of all that decides the features."""
+        digest = hashlib.sha256(repr(self.describe()).encode())
+        for name in sorted(self.tensors):
+            digest.update(np.ascontiguousarray(self.tensors[name]).data)
+        return digest.digest()[:16]
+
+    def looks(self, features: Array) -> NDArray[np.float32]:
         """The part of `features` (n, width) that says what a picture is of, whatever the classes are."""
-        return features[:, : self.looks_width]
+        return features[:, : self.looks_width].astype(np.float32)
 
     def add_to(self, graph: "Graph", pictures: str) -> str:
         """The graph's value for the features (n, width) of uint8 `pictures` (n, size, size, 3)."""
@@ -114,7 +127,7 @@ class Backbone:
         return graph.op("Concat", *(graph.op("Flatten", tap) for tap in taps), axis=1)
 
     def features(self, picture: NDArray[np.uint8]) -> Array:
-        """(width,) for one picture (size, size, 3). Any number of threads may call it at once."""
+        """float16 (width,) for one picture (size, size, 3). Any number of threads may call it at once."""
         with _opening:
             if "_session" not in vars(self):
                 from glassnet.backbones.graph import FLOAT, UINT8, Graph, open_session
@@ -126,4 +139,4 @@ class Backbone:
                 )
                 vars(self)["_session"] = open_session(model)
         features: Array = vars(self)["_session"].run(None, {"pictures": picture[None]})[0].reshape(self.width)
-        return features
+        return features.astype(np.float16)

@@ -1,7 +1,8 @@
 """DINOv2-small (Oquab and others, 2023): a vision transformer of 12 blocks over 14 x 14 patches.
 
 A tap is a block's number and a part of its output, after the final layer norm: `12.token` is the class
-token, `12.mean` the mean of the patches, and `7.grid` the patches averaged down to 4 x 4.
+token, `12.mean` the mean of the patches, `12.peak` each feature's largest value anywhere, and `7.grid`
+the patches averaged down to 4 x 4.
 """
 
 import logging
@@ -17,7 +18,7 @@ from glassnet.backbones.graph import FLOAT, Graph
 from glassnet.errors import GlassnetError
 
 SIZE = 224
-TAPS = ("12.token", "12.mean")
+TAPS = ("12.token", "12.mean", "12.peak", "12.grid", "9.token", "9.peak", "7.mean", "7.grid")
 REPOSITORY, REVISION = "facebook/dinov2-small", "ed25f3a31f01632728cabb09d1542f84ab7b0056"
 
 _BLOCKS, _WIDTH, _HEADS, _PATCH, _TRAINED_SIDE, _GRID = 12, 384, 6, 14, 37, 4
@@ -77,7 +78,7 @@ def convert(weights: Tensors) -> dict[str, NDArray[Any]]:
 
 
 def width(tap: str, size: int) -> int:
-    return _WIDTH * {"token": 1, "mean": 1, "grid": _GRID**2}[tap.partition(".")[2]]
+    return _WIDTH * {"token": 1, "mean": 1, "peak": 1, "grid": _GRID**2}[tap.partition(".")[2]]
 
 
 def build(graph: Graph, x: str, tensors: Tensors, size: int, taps: tuple[str, ...]) -> list[str]:
@@ -117,7 +118,12 @@ def build(graph: Graph, x: str, tensors: Tensors, size: int, taps: tuple[str, ..
         outputs[str(block + 1)] = x
     parts = [tap.split(".") for tap in taps]
     normed = {block: norm(outputs[block], "norm") for block, _ in parts}
-    return [op("MatMul", _pooling(part, side), normed[block]) for block, part in parts]
+    return [
+        op("ReduceMax", normed[block], [1])
+        if part == "peak"
+        else op("MatMul", _pooling(part, side), normed[block])
+        for block, part in parts
+    ]
 
 
 def _pooling(part: str, side: int) -> NDArray[Any]:

@@ -19,6 +19,7 @@ class PictureFile:
     box: tuple[int, int, int, int] | None = None  # left, top, right, bottom in the upright picture
     digest: bytes = b""  # of the file's bytes and the box
     taken: float | None = None  # the EXIF time, in seconds
+    side: int = 0  # the longer one, in pixels, of the picture or its box
 
 
 @dataclass(frozen=True, eq=False)

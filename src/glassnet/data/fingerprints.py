@@ -1,16 +1,21 @@
-"""Short numbers that stand for examples, so that a model can tell which ones it has learned from."""
+"""Short stand-ins for examples, to recognise copies. Model files store them: never change a formula."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glassnet.data.dataset import Split
+from glassnet.data.dataset import Indices, Split
+
+SKETCH_BITS = 256
+RESAVED = 24  # bits in which a scaled or recompressed copy's sketch may differ from the original's
+_SKETCH_SIDE = 64
+_MAX_SKETCHES = 100_000  # comparing them takes time with the square of their number
 
 
 def fingerprints(split: Split) -> NDArray[np.uint64]:
-    """(n, 1): a hash of each input. For picture files (n, 2): one of the file too.
-
-    Model files store these, so the formula must never change.
-    """
+    """(n, 1): a hash of each input. For picture files (n, 2): one of the file too."""
     rows = split.inputs.reshape(len(split), -1).view(np.uint8)
     words = rows.view(f"<u{next(size for size in (8, 4, 2, 1) if rows.shape[1] % size == 0)}")
     factors = np.arange(1, words.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
@@ -19,3 +24,66 @@ def fingerprints(split: Split) -> NDArray[np.uint64]:
     if split.files is not None:
         columns.append(np.array([int.from_bytes(file.digest[:8], "little") for file in split.files], "u8"))
     return np.stack(columns, axis=1)
+
+
+def sketches(split: Split) -> NDArray[np.uint8] | None:
+    """(n, 32): the signs of each photo's 16 x 16 lowest frequencies. Tiny pictures, such as digits, are alike
+    without being copies, and have none."""
+    if split.files is None or split.inputs.shape[1:3] != (_SKETCH_SIDE,) * 2 or len(split) > _MAX_SKETCHES:
+        return None
+    waves = np.cos(np.pi / _SKETCH_SIDE * np.outer(np.arange(1, 17), np.arange(_SKETCH_SIDE) + 0.5))
+    signs = [(waves @ picture.mean(axis=2) @ waves.T).ravel() > 0 for picture in split.inputs]
+    return np.packbits(signs, axis=1)
+
+
+def sketch_distances(
+    some: NDArray[np.uint8], others: NDArray[np.uint8]
+) -> Iterator[tuple[Indices, NDArray[np.float32]]]:
+    """For a block of `some` at a time, its indices and the bits (block, others) in which sketches differ."""
+    signs = np.unpackbits(others, axis=1).astype(np.float32) - 0.5
+    for start in range(0, len(some), 256):
+        block = np.unpackbits(some[start : start + 256], axis=1).astype(np.float32) - 0.5
+        yield np.arange(start, start + len(block)), SKETCH_BITS / 2 - 2 * block @ signs.T
+
+
+@dataclass(frozen=True, eq=False)
+class Learned:
+    """What a model remembers of its training examples: their sorted fingerprints, and photos' sketches."""
+
+    fingerprints: NDArray[np.uint64]
+    sketches: NDArray[np.uint8] | None = None
+
+    def __post_init__(self) -> None:
+        if self.fingerprints.ndim != 1 or self.fingerprints.dtype != np.uint64 or not self.fingerprints.size:
+            raise ValueError("its fingerprints are malformed")
+        if self.sketches is not None and (
+            self.sketches.shape[1:] != (32,) or self.sketches.dtype != np.uint8
+        ):
+            raise ValueError("its sketches are malformed")
+
+    @classmethod
+    def of(cls, split: Split) -> "Learned":
+        own = sketches(split)
+        if own is not None:
+            # A fixed camera takes different pictures with one sketch. Such a sketch proves nothing.
+            twins = np.concatenate([(bits <= RESAVED).sum(axis=1) for _, bits in sketch_distances(own, own)])
+            own = own[twins <= 2] if np.mean(twins > 1) < 0.5 else None
+        return cls(np.sort(fingerprints(split), axis=None), own)
+
+    def __or__(self, other: "Learned") -> "Learned":
+        both = [each for each in (self.sketches, other.sketches) if each is not None]
+        sketched = np.unique(np.concatenate(both), axis=0) if both else None
+        return Learned(np.union1d(self.fingerprints, other.fingerprints), sketched)
+
+    def includes(self, split: Split) -> NDArray[np.bool_]:
+        """Which of the split's examples (n,) were learned from, or are copies of such."""
+        theirs = fingerprints(split)
+        found = np.asarray(
+            (self.fingerprints.take(self.fingerprints.searchsorted(theirs), mode="clip") == theirs).any(
+                axis=1
+            )
+        )
+        if self.sketches is not None and (sketched := sketches(split)) is not None:
+            for rows, bits in sketch_distances(sketched, self.sketches):
+                found[rows] |= (bits <= RESAVED).any(axis=1)
+        return found

@@ -45,9 +45,9 @@ class Table:
         start = next(row for row, own in enumerate(widths) if own > width / 2)
         return cls(path, separator, lines[start:])
 
-    def rows(self, start: int = 0, stop: int | None = None) -> Iterator[tuple[int, list[str]]]:
+    def rows(self, start: int = 0, stop: int | None = None, step: int = 1) -> Iterator[tuple[int, list[str]]]:
         """Each row's line number and its cells, without empty ones at the end."""
-        for number, line in itertools.islice(self.lines, start, stop):
+        for number, line in itertools.islice(self.lines, start, stop, step):
             yield number, _cells(line, self.separator)
 
 

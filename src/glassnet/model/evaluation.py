@@ -8,7 +8,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.data import Dataset, Split
-from glassnet.data.fingerprints import fingerprints
 from glassnet.errors import GlassnetError
 from glassnet.model.model import Model
 from glassnet.nn import Array
@@ -78,10 +77,8 @@ def evaluate(model: Model, data: Dataset, *, allow_learned: bool = False) -> Eva
     """
     examples = data.test or Split.joined(list(data.splits.values()))
     source = f"the test split of {data.name}" if data.test else data.name
-    examples = in_classes_of(model, data.classes, examples, source)
-    seen = np.zeros(len(examples), bool)
-    if model.learned is not None:
-        seen = np.asarray(np.isin(fingerprints(examples), model.learned).any(axis=1))
+    examples = in_classes(model.classes, data.classes, examples, source)
+    seen = model.learned.includes(examples) if model.learned else np.zeros(len(examples), bool)
     if seen.all() and not allow_learned:
         raise GlassnetError(
             f"The model learned from all {len(examples):,} examples in {source}, so they cannot test it. "
@@ -100,16 +97,16 @@ def evaluate(model: Model, data: Dataset, *, allow_learned: bool = False) -> Eva
     return Evaluation(model.classes, examples, probabilities, source, bool(seen.all()))
 
 
-def in_classes_of(model: Model, classes: tuple[str, ...], examples: Split, source: str) -> Split:
-    """The examples, with labels that index the model's classes. Those of other classes are left out."""
-    number = {name.casefold(): index for index, name in enumerate(model.classes)}
-    exact = {name: index for index, name in enumerate(model.classes)}
+def in_classes(ours: tuple[str, ...], classes: tuple[str, ...], examples: Split, source: str) -> Split:
+    """The examples, with labels that index a model's classes, `ours`. Those of other classes are left out."""
+    number = {name.casefold(): index for index, name in enumerate(ours)}
+    exact = {name: index for index, name in enumerate(ours)}
     numbers = np.array([exact.get(name, number.get(name.casefold(), -1)) for name in classes], np.int32)
     labels = numbers[examples.labels]
     unknown = [classes[label] for label in np.unique(examples.labels[labels < 0])]
     if (labels < 0).all():
         raise GlassnetError(
-            f"The classes in {source} ({_some(unknown)}) are not the model's ({_some(model.classes)}). "
+            f"The classes in {source} ({_some(unknown)}) are not the model's ({_some(ours)}). "
             "Classes are matched by name: rename them, or give other data."
         )
     examples = Split(examples.inputs, labels, examples.files)

@@ -11,6 +11,7 @@ import safetensors.numpy
 from numpy.typing import NDArray
 from safetensors import SafetensorError, safe_open
 
+from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
@@ -45,7 +46,7 @@ def save_model(model: Model, path: Path) -> None:
         "backbone": model.backbone.tensors if model.backbone else {},
         "calibration": {"references": calibration.references},
         "optimiser": model.optimiser,
-        "learned": {"fingerprints": model.learned},
+        "learned": vars(model.learned) if model.learned else {},
     }
     tensors = {
         f"{group}.{name}": np.asarray(tensor, order="C")  # safetensors scrambles any other order
@@ -110,7 +111,7 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
         from glassnet.backbones import Backbone
 
         backbone = Backbone.from_description(description["backbone"], group("backbone."))
-        if preparation.shape != (backbone.size, backbone.size, 3):
+        if preparation.shape != backbone.shape:
             raise ValueError("its backbone does not take its pictures")
     network = Network.from_description(description["network"], layers)
     layout = network.layout((backbone.width,) if backbone else preparation.shape)
@@ -135,7 +136,7 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
         backbone,
         dict(description["record"]),
         group("optimiser."),
-        tensors.get("learned.fingerprints"),
+        Learned(**learned) if (learned := group("learned.")) else None,
     )
 
 

@@ -9,11 +9,14 @@ from numpy.typing import NDArray
 
 from glassnet.data.dataset import PictureFile, Split
 from glassnet.data.preparation import Preparation
+from glassnet.data.workers import in_parallel
 from glassnet.errors import GlassnetError
 
 if TYPE_CHECKING:
     from glassnet.backbones import Backbone
     from glassnet.data.pictures import Picture, PictureError
+
+_JOB = "Looking at pictures"
 
 
 def as_list(pictures: "Picture | Iterable[Picture]", shape: tuple[int, ...]) -> "list[Picture]":
@@ -33,7 +36,6 @@ def each_input(
 ) -> "Iterator[NDArray[Any] | PictureError]":
     """Each picture's input, or the reason why it cannot be read."""
     from glassnet.data.pictures import PictureError
-    from glassnet.data.workers import in_parallel
 
     def one(picture: "Picture | PictureFile") -> "NDArray[Any] | PictureError":
         try:
@@ -42,22 +44,47 @@ def each_input(
             return error
         return backbone.features(prepared) if backbone else prepared
 
-    return in_parallel(one, pictures, "Looking at pictures")
+    return in_parallel(one, pictures, _JOB)
 
 
 def split_inputs(split: Split, preparation: Preparation, backbone: "Backbone | None") -> NDArray[Any]:
     """The inputs (n, ...) for a split. Examples that already suit the model are not copied."""
-    if backbone is None and preparation.takes_as_is(split.inputs):
+    if backbone:
+        return backbone_features(split, backbone)
+    if preparation.takes_as_is(split.inputs):
         return split.inputs
-    if split.inputs.ndim != 4 or len(preparation.shape) != 3:
+    prepared = in_parallel(preparation.prepare, _pictures(split, preparation.shape), _JOB)
+    return np.fromiter(prepared, np.dtype((np.uint8, preparation.shape)), len(split))
+
+
+def backbone_features(split: Split, backbone: "Backbone") -> NDArray[np.float16]:
+    """(n, width). They are cached by the pictures' contents, so only new pictures take time."""
+    import hashlib
+
+    from glassnet.data.cache import Cache
+
+    preparation, identity = Preparation(backbone.shape), backbone.identity
+
+    def one(picture: "NDArray[Any] | PictureFile") -> NDArray[Any]:
+        if isinstance(picture, PictureFile):
+            key = identity + picture.digest
+        else:
+            key = identity + hashlib.sha256(repr(picture.shape).encode() + picture.tobytes()).digest()
+        if kept := cache.get(key):
+            return np.frombuffer(kept, np.float16)
+        features = backbone.features(preparation.prepare(picture))
+        cache.put(key, features.tobytes())
+        return features
+
+    with Cache("features") as cache:
+        features = in_parallel(one, _pictures(split, backbone.shape), _JOB)
+        return np.fromiter(features, np.dtype((np.float16, backbone.width)), len(split))
+
+
+def _pictures(split: Split, shape: tuple[int, ...]) -> "Sequence[NDArray[Any] | PictureFile]":
+    if split.inputs.ndim != 4 or len(shape) != 3:
         raise GlassnetError(
-            f"The data's examples have shape {split.inputs.shape[1:]}, but the model takes "
-            f"{preparation.shape}. Give it data like that which it learned from."
+            f"The data's examples have shape {split.inputs.shape[1:]}, but the model takes {shape}. "
+            "Give it data of that kind."
         )
-    shape, dtype = ((backbone.width,), np.float32) if backbone else (preparation.shape, np.uint8)
-    inputs = np.empty((len(split), *shape), dtype)
-    for index, result in enumerate(each_input(split.files or list(split.inputs), preparation, backbone)):
-        if isinstance(result, GlassnetError):
-            raise result
-        inputs[index] = result
-    return inputs
+    return split.files or list(split.inputs)

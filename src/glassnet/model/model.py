@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
 from glassnet.model.calibration import Calibration
@@ -23,8 +24,8 @@ if TYPE_CHECKING:
     from glassnet.data.pictures import Picture, PictureError
     from glassnet.nn.fused import Runner
 
-# Below this many input values, plain NumPy is done before the compiled kernels would have loaded.
-_WORTH_KERNELS = 400_000
+# Below this many input values, plain NumPy is quick enough, and never has to wait for a compiler.
+_WORTH_KERNELS = 100_000
 _BATCH = 1024
 
 
@@ -44,7 +45,7 @@ class Model:
     """A picture goes through `preparation`, the `backbone` if there is one, the `network` and the `decoder`.
 
     `record` says how it was trained, in plain JSON values. `optimiser` holds a checkpoint's optimiser state,
-    and `learned` the `fingerprints` of the examples that it learned from.
+    and `learned` recognises the examples that it learned from.
     """
 
     preparation: Preparation
@@ -57,7 +58,7 @@ class Model:
     backbone: "Backbone | None" = None
     record: dict[str, Any] = field(default_factory=dict)
     optimiser: dict[str, NDArray[Any]] = field(default_factory=dict)
-    learned: NDArray[np.uint64] | None = None
+    learned: Learned | None = None
 
     def __repr__(self) -> str:
         recipe = self.record.get("recipe", "a network")

@@ -38,7 +38,9 @@ def _show(score: "Evaluation") -> None:
 
     from glassnet.model.evaluation import accuracy_in_words
 
-    print(printable(f"Accuracy {accuracy_in_words(score.accuracy, score.count)} in {score.source}\n"))
+    print(
+        printable(f"Accuracy {accuracy_in_words(score.accuracy, score.count)} in {score.source}"), end="\n\n"
+    )
     names = [printable(name) for name in score.classes]
     is_matrix = len(names) <= _MOST_COLUMNS
     table = Table("class", box=None, pad_edge=False)

@@ -15,7 +15,7 @@ from glassnet.errors import GlassnetError
 log = logging.getLogger("glassnet")
 
 _ROW_NUMBER_HEADINGS = ("", "id", "index", "imageid", "image_id", "unnamed:_0")
-_GLANCE = 500
+_GLANCE = 1000
 
 
 class Unlabelled(GlassnetError):
@@ -36,7 +36,8 @@ def load(tables: dict[str, Table]) -> Dataset:
 
 
 def _examples(table: Table) -> Examples:
-    rows = [cells for _, cells in table.rows(0, _GLANCE)]
+    # From all over the file, since it may be sorted by class.
+    rows = [cells for _, cells in table.rows(0, None, len(table.lines) // _GLANCE + 1)]
     header = headings(rows.pop(0)) if _is_header(rows) else []
     start = 1 if header else 0
     if not rows:
@@ -95,7 +96,7 @@ def _find_label(path: Path, rows: list[list[str]], columns: list[int]) -> int:
         raise Unlabelled(f"{path} has {len(columns)} columns: pixels, but no labels. Add a column 'label'.")
     whole = [column for column, values in ends.items() if all(v is not None and v % 1 == 0 for v in values)]
     if len(whole) == 2:
-        # The file may be sorted by class, but a corner pixel is nearly always 0, or else takes many values.
+        # A corner pixel is nearly always 0, or else takes many values.
         blank = {column: ends[column].count(0) / len(rows) for column in whole}
         kinds = {column: len(set(ends[column])) for column in whole}
         whole = [

@@ -92,8 +92,8 @@ def _small_copy(file: PictureFile, cache: Cache) -> tuple[PictureFile, NDArray[n
         file = replace(file, digest=digest.digest()[:16])
         if is_large and (kept := cache.get(file.digest)):
             facts, pixels = kept.split(b"\n", 1)
-            taken, shape = json.loads(facts)
-            return replace(file, taken=taken), np.frombuffer(pixels, np.uint8).reshape(shape)
+            taken, side, shape = json.loads(facts)
+            return replace(file, taken=taken, side=side), np.frombuffer(pixels, np.uint8).reshape(shape)
         image = open_cropped(file.path, file.box, at_least=2 * SMALL_SIDE)
     except PictureError as error:
         return error
@@ -102,9 +102,10 @@ def _small_copy(file: PictureFile, cache: Cache) -> tuple[PictureFile, NDArray[n
     if (copy == copy[..., :1]).all():  # grey, though saved in colour
         copy = copy[..., :1].copy()
     taken = _seconds(image.info["taken"])
+    side = max(np.subtract(file.box[2:], file.box[:2]).tolist() if file.box else image.info["full_size"])
     if is_large:
-        cache.put(file.digest, json.dumps([taken, copy.shape]).encode() + b"\n" + copy.tobytes())
-    return replace(file, taken=taken), copy
+        cache.put(file.digest, json.dumps([taken, side, copy.shape]).encode() + b"\n" + copy.tobytes())
+    return replace(file, taken=taken, side=side), copy
 
 
 def _seconds(exif_time: object) -> float | None:

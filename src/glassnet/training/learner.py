@@ -1,0 +1,106 @@
+"""Fitting one model to one set of examples, from the start or from where an earlier run stopped."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from glassnet.data import Split
+from glassnet.data.duplicates import find_groups
+from glassnet.data.fingerprints import Learned
+from glassnet.data.preparation import Preparation
+from glassnet.errors import GlassnetError
+from glassnet.model import Calibration, Model
+from glassnet.model.inputs import backbone_features
+from glassnet.nn import Network
+from glassnet.training.course import is_unfinished
+from glassnet.training.holding import even_epoch
+from glassnet.training.loop import Progress, fit
+from glassnet.training.recipe import Recipe
+from glassnet.training.sources import Examples
+from glassnet.training.starting import untrained
+
+if TYPE_CHECKING:
+    from glassnet.backbones import Backbone
+
+
+@dataclass(frozen=True)
+class Learner:
+    """How to fit a model to some of the examples."""
+
+    classes: tuple[str, ...]
+    recipe: Recipe
+    network: Network | None
+    backbone: "Backbone | None"
+    seed: int
+    record: dict[str, Any]
+    out: Path | None
+    progress: Callable[[Progress], bool | None] | None
+    device: str | None
+
+    def refit(self, examples: Split, first: Model) -> Model:
+        """A new model of all the examples, with the scores and calibration of the first."""
+        carried = {key: first.record[key] for key in ("accuracy", "scored")}
+        carried |= {"refitted": len(examples), "scored_history": first.record["history"]}
+        return replace(self, record=self.record | carried).fit(examples, {}, None, first.calibration)
+
+    def fit(
+        self,
+        examples: Split,
+        held: Mapping[str, Split],
+        earlier: Model | None,
+        calibration: Calibration | None = None,
+    ) -> Model:
+        learned = Learned.of(examples)
+        if self.backbone and self.recipe.name == "transfer":
+            from glassnet.training.transfer import fit_transfer
+
+            model = fit_transfer(examples, self.classes, self.backbone, self.recipe, self.seed, self.device)
+            return replace(model, record=self.record | model.record, learned=learned)
+        if earlier is None:
+            model = self._untrained(examples, calibration or Calibration(), learned)
+        else:
+            model = self._resumed(earlier, learned)
+        inputs = model.inputs_of(examples)
+        shown = [name for name in held if name == "valid" or self.record["test_curve"]]
+        return fit(
+            model,
+            Examples(inputs, examples.labels, self.recipe.batch_size, self.seed, even_epoch(examples.labels)),
+            self.recipe,
+            seed=self.seed,
+            watch={name: (model.inputs_of(held[name]), held[name].labels) for name in shown},
+            out=self.out,
+            progress=self.progress,
+            device=self.device,
+        )
+
+    def _untrained(self, examples: Split, calibration: Calibration, learned: Learned) -> Model:
+        if self.backbone:
+            features = backbone_features(examples, self.backbone)
+            looks = self.backbone.looks(features)
+            calibration = calibration.knowing(looks, find_groups(examples, looks, warn=False))
+            scale = Preparation.learn(features[:500].reshape(-1, 1))
+            preparation = replace(scale, shape=self.backbone.shape)
+            shape: tuple[int, ...] = (self.backbone.width,)
+        else:
+            preparation = Preparation.learn(examples.inputs)
+            shape = preparation.shape
+        model = untrained(self.recipe, preparation, shape, self.classes, self.seed, self.network)
+        return replace(
+            model, backbone=self.backbone, calibration=calibration, record=self.record, learned=learned
+        )
+
+    def _resumed(self, earlier: Model, learned: Learned) -> Model:
+        both = earlier.learned | learned if earlier.learned else learned
+        if not is_unfinished(earlier):
+            stale = ("accuracy", "scored", "refitted")
+            record = {key: value for key, value in earlier.record.items() if key not in stale} | self.record
+            return replace(earlier, record=record, learned=both)
+        if earlier.learned and len(both.fingerprints) > len(np.unique(earlier.learned.fingerprints)):
+            raise GlassnetError(
+                f"This run was started on {earlier.record['data']}, and these are other examples. Resume it "
+                "with the same data."
+            )
+        return earlier

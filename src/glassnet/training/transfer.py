@@ -1,0 +1,158 @@
+"""The `transfer` recipe: frozen features, chosen by cross-validation, under a head that our engine trains."""
+
+import logging
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.backbones import Backbone
+from glassnet.data import Split
+from glassnet.data.dataset import Indices
+from glassnet.data.duplicates import find_groups
+from glassnet.data.preparation import Preparation
+from glassnet.model import Calibration, Model
+from glassnet.model.inputs import backbone_features
+from glassnet.nn import Array, Loss
+from glassnet.training.holding import even_epoch
+from glassnet.training.loop import fit
+from glassnet.training.recipe import Recipe
+from glassnet.training.sources import Examples
+from glassnet.training.starting import untrained
+from glassnet.training.transfer_taps import Mixture, choose_taps
+
+log = logging.getLogger("glassnet")
+
+LARGER_SIZES = (448, 672)
+POOR = 0.8  # a cross-validated accuracy below which a larger size is tried
+FOLDS = 5
+_JUDGED = 600  # pictures on which taps and sizes are compared
+_DIRECTIONS = 2000  # that the head sees, at most
+_PENALTY = 0.003  # on the squared weights, against the summed cost
+
+
+def fit_transfer(
+    examples: Split,
+    classes: tuple[str, ...],
+    backbone: Backbone,
+    recipe: Recipe,
+    seed: int,
+    device: str | None,
+) -> Model:
+    labels = examples.labels
+    backbone, mixture = _choose_features(examples.take(_spread(labels, _JUDGED, seed)), backbone)
+    features = backbone_features(examples, backbone)
+    groups = find_groups(examples, backbone.looks(features), warn=False)
+
+    # The head learns in the span of the pictures, which is far smaller than that of the features.
+    directions = _principal_directions(mixture.apply(features[_spread(labels, _DIRECTIONS, seed)]))
+    blocks = np.array_split(features, len(features) // 500 + 1)
+    inputs = np.concatenate([mixture.apply(block) @ directions for block in blocks])
+    recipe = recipe.override(l2=recipe.l2 or _PENALTY / len(labels))
+    if recipe.hidden and recipe.init == "zeros":
+        recipe = recipe.override(init="he", lr=recipe.lr / 10)
+
+    def head(chosen: Indices) -> Model:
+        even = even_epoch(labels[chosen])
+        source = Examples(inputs, labels, recipe.batch_size, seed, chosen if even is None else chosen[even])
+        start = untrained(recipe, Preparation(inputs.shape[1:], std=(1.0,)), inputs.shape[1:], classes, seed)
+        return fit(start, source, recipe, seed=seed, device=device)
+
+    folds, logits = _folds(labels, groups), np.zeros((len(labels), len(classes)), np.float32)
+    for fold in range(folds.max() + 1):
+        logits[folds == fold] = head(np.flatnonzero(folds != fold)).logits(inputs[folds == fold])
+    calibration, offsets, accuracy = Calibration(), np.zeros(len(classes), np.float32), None
+    if (tested := folds >= 0).any():
+        offsets = _evening_offsets(logits[tested], labels[tested], np.bincount(labels), recipe.loss)
+        calibration = Calibration.fit(logits[tested] + offsets, labels[tested], recipe.loss)
+        accuracy = float(np.mean((logits + offsets).argmax(axis=1)[tested] == labels[tested]))
+
+    model = _on_features(head(np.arange(len(labels))), backbone, mixture, directions, offsets)
+    chosen = {"backbone": backbone.name, "size": backbone.size, "taps": mixture.shares, "accuracy": accuracy}
+    calibration = calibration.knowing(backbone.looks(features), groups)
+    return replace(model, calibration=calibration, record=model.record | {"features": chosen})
+
+
+def _choose_features(examples: Split, backbone: Backbone) -> tuple[Backbone, Mixture]:
+    """Where the pictures have detail to spare, a poor result is tried again at larger sizes."""
+    features = backbone_features(examples, backbone)
+    groups = find_groups(examples, backbone.looks(features), warn=False)
+    mixture = choose_taps(features, backbone.columns, examples.labels, groups)
+    sides = [file.side for file in examples.files] if examples.files else max(examples.inputs.shape[1:3])
+    for size in LARGER_SIZES if backbone.name == "dinov2" else ():
+        if mixture.accuracy >= POOR or np.median(sides) < 1.25 * backbone.size:
+            break
+        log.info(
+            "Cross-validation gets %.0f%% at %d pixels; trying %d.",
+            100 * mixture.accuracy,
+            backbone.size,
+            size,
+        )
+        larger = replace(backbone, size=size)
+        trial = choose_taps(backbone_features(examples, larger), larger.columns, examples.labels, groups)
+        if trial.cost > 0.95 * mixture.cost:
+            break
+        backbone, mixture = larger, trial
+    return backbone, mixture
+
+
+def _spread(labels: NDArray[np.int32], count: int, seed: int) -> Indices:
+    """At most `count` examples, taken from the classes in turn, three at a time."""
+    order = np.random.default_rng(seed).permutation(len(labels))
+    order = order[np.argsort(labels[order], kind="stable")]
+    places = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    return np.sort(order[np.argsort(places // 3, kind="stable")[:count]])
+
+
+def _principal_directions(x: Array) -> Array:
+    """Orthonormal columns (width, rank) that span the rows of `x`."""
+    values, vectors = np.linalg.eigh(x @ x.T)
+    kept = values >= min(1e-4, values[-1])
+    directions: Array = x.T @ (vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-4)))
+    return directions
+
+
+def _folds(labels: NDArray[np.int32], groups: Indices) -> Indices:
+    """Each example's fold. A group stays together; a class that is all one group is in none, -1."""
+    _, firsts, which = np.unique(groups, return_index=True, return_inverse=True)
+    own = np.empty(len(firsts), np.intp)
+    own[np.argsort(labels[firsts], kind="stable")] = np.arange(len(firsts)) % FOLDS
+    folds = own[which]
+    for label in np.unique(labels):
+        if np.ptp(folds[labels == label]) == 0:
+            folds[labels == label] = -1
+    return np.where(folds < 0, -1, np.searchsorted(np.unique(folds[folds >= 0]), folds))
+
+
+def _evening_offsets(logits: Array, labels: NDArray[np.int32], sizes: NDArray[np.intp], loss: Loss) -> Array:
+    """What to add to each class's logit so that small classes do as well as large ones.
+
+    The head fits its training pictures almost exactly, so repeating a small class does not achieve that.
+    """
+    rarity = np.log(sizes.mean() / sizes).astype(np.float32)
+
+    def cost(strength: float, sharpness: float) -> float:
+        right = loss.probabilities((logits + strength * rarity) * sharpness)[np.arange(len(labels)), labels]
+        return -float(np.average(np.log(right + 1e-9), weights=1 / sizes[labels]))
+
+    strengths = np.linspace(0, 1, 21).tolist() if np.ptp(rarity) > 0.1 else [0]
+    offsets: Array = rarity * min(strengths, key=lambda strength: min(cost(strength, s) for s in (1, 2, 4)))
+    return offsets
+
+
+def _on_features(
+    head: Model, backbone: Backbone, mixture: Mixture, directions: Array, offsets: Array
+) -> Model:
+    """The same head, taking the backbone's own features: the mixture and directions join its first layer."""
+    weights = dict(head.layout.parameters.named(head.parameters))
+    matrices = [name for name in weights if name.endswith(".W")]
+    first, last = matrices[0].removesuffix("W"), matrices[-1].removesuffix("W")
+    weights[first + "W"] = mixture.scale[:, None] * (directions @ weights[first + "W"])
+    weights[first + "b"] = weights[first + "b"] - mixture.centre @ weights[first + "W"]
+    weights[last + "b"] = weights[last + "b"] + offsets
+    packing = head.network.layout((backbone.width,)).parameters
+    parameters = packing.start("zeros")
+    for name, view in packing.named(parameters).items():
+        view[...] = weights[name]
+    preparation = replace(head.preparation, shape=backbone.shape)
+    return replace(head, preparation=preparation, backbone=backbone, parameters=parameters)
