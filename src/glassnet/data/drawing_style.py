@@ -95,7 +95,7 @@ class DrawingStyle:
         centres = shapes.mass_centre if self.by_mass else shapes.box_centre
         leeway = 2 if exact else 1
         fits: NDArray[np.bool_] = (
-            (np.median(ink.reshape(len(ink), -1), axis=1) < 0.02)
+            ((ink < 0.02).mean(axis=(1, 2)) > 0.5)
             & (ink.max(axis=(1, 2)) > 0.8)
             & (np.abs(shapes.size / self.size - 1) <= 0.11 * leeway)
             & (np.abs(np.log(shapes.pen / self.pen + 1e-6)) < 0.4 * leeway)

@@ -14,7 +14,6 @@ if TYPE_CHECKING:
     from glassnet.data.pictures import Picture
 
 MAX_INPUT_PIXELS = 4096**2
-_SAMPLE = 500
 
 
 @dataclass(frozen=True)
@@ -85,7 +84,9 @@ class Preparation:
         """Whether these inputs (n, ...) are, as a set, already like the training set."""
         if inputs.shape[1:] != self.shape:
             return False
-        return self.drawing is None or bool(self.drawing.suits(even_sample(inputs), exact=True).mean() > 0.9)
+        return self.drawing is None or bool(
+            self.drawing.suits(even_sample(inputs, 50), exact=True).mean() > 0.8
+        )
 
     def describe(self) -> dict[str, Any]:
         return asdict(self)
@@ -104,6 +105,6 @@ class Preparation:
         return cls(shape, mean, std, DrawingStyle(**drawing) if drawing else None)
 
 
-def even_sample(inputs: NDArray[Any]) -> NDArray[Any]:
-    """A few hundred of `inputs`, spread evenly, since data is often sorted by class."""
-    return np.take(inputs, np.linspace(0, len(inputs) - 1, min(len(inputs), _SAMPLE)).astype(int), axis=0)
+def even_sample(inputs: NDArray[Any], count: int = 500) -> NDArray[Any]:
+    """`count` of `inputs`, spread evenly, since data is often sorted by class."""
+    return np.take(inputs, np.linspace(0, len(inputs) - 1, min(len(inputs), count)).astype(int), axis=0)

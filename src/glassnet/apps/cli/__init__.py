@@ -1,8 +1,7 @@
 """The `glassnet` command.
 
-Each module here that defines `command` is the command of its name: a function, or a `typer.Typer` for a
-group. Only the one that was asked for is imported. `--help` imports them all, so each keeps its slow
-imports inside its function.
+Each module here that defines `command`, a click command or group, is the command of its name. Only the one
+that was asked for is imported. `--help` imports them all, so each keeps its slow imports inside its function.
 """
 
 import io
@@ -12,7 +11,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
-import typer
+import click
 
 from glassnet.apps.cli.output import Messages, say
 from glassnet.errors import GlassnetError
@@ -31,14 +30,12 @@ def main() -> None:
     log.addHandler(Messages())
     try:
         try:
-            _application(sys.argv[1:2])(prog_name="glassnet")
+            _glassnet(prog_name="glassnet")
         finally:
             sys.stdout.flush()
     except BrokenPipeError:  # the reader has all that it wants, as with `| head`
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-    except KeyboardInterrupt:
-        sys.exit(130)
     except (GlassnetError, OSError, MemoryError) as error:
         say(f"Error: {_in_words(error)}")
         sys.exit(1)
@@ -52,35 +49,34 @@ def _in_words(error: Exception) -> str:
     return str(error)
 
 
-def _application(asked: list[str]) -> typer.Typer:
-    names = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
-    names = list(dict.fromkeys([*(name for name in _FIRST_IN_HELP if name in names), *names]))
-    app = typer.Typer(
-        add_completion=False,
-        no_args_is_help=True,
-        pretty_exceptions_enable=False,
-        rich_markup_mode=None,
-        context_settings={"help_option_names": ["-h", "--help"]},
-    )
-    app.callback()(_glassnet)
-    for name in [name for name in asked if name in names] or names:
-        command = getattr(import_module(f"{__name__}.{name}"), "command", None)
-        if isinstance(command, typer.Typer):
-            app.add_typer(command, name=name)
-        elif command:
-            app.command(name)(command)
-    return app
+class _Commands(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        names = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+        return list(dict.fromkeys([*(name for name in _FIRST_IN_HELP if name in names), *names]))
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in self.list_commands(ctx):
+            return None
+        found = getattr(import_module(f"{__name__}.{cmd_name}"), "command", None)
+        if found and not isinstance(found, click.Command):  # TRANSITION
+            import typer
+
+            app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
+            app.command()(found)
+            settings = {"ignore_unknown_options": True, "allow_extra_args": True}
+            return click.Command(cmd_name, settings, lambda: app(sys.argv[2:]), add_help_option=False)
+        return found
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except KeyboardInterrupt:  # click would call it a failure
+            sys.exit(130)
 
 
-def _show_version(asked: bool) -> None:
-    if asked:
-        from importlib.metadata import version
-
-        print(f"glassnet {version('glassnet')}")
-        raise typer.Exit
-
-
-def _glassnet(
-    version: bool = typer.Option(False, "--version", callback=_show_version, help="Show the version."),
-) -> None:
+@click.group(
+    cls=_Commands, context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110}
+)
+@click.version_option(package_name="glassnet", message="%(prog)s %(version)s")
+def _glassnet() -> None:
     """Train image classifiers in seconds, see inside them, and read handwritten numbers."""

@@ -1,16 +1,16 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from glassnet.apps.cli.output import Force, ModelArgument, check_free, say
+from glassnet.apps.cli.options import PATH, force_option, model_argument
+from glassnet.apps.cli.output import check_free, say
 
 
-def command(
-    model_file: ModelArgument,
-    out: Annotated[Path, typer.Argument(metavar="FILE.onnx", help="The file to write.")],
-    force: Force = False,
-) -> None:
+@click.command()
+@model_argument
+@click.argument("out", metavar="FILE.onnx", type=PATH)
+@force_option
+def command(model_file: Path, out: Path, force: bool) -> None:
     """Write a model as one ONNX file, for use without glassnet."""
     from glassnet.model import load_model
 

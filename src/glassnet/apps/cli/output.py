@@ -11,8 +11,6 @@ from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, TextIO
 
-import typer
-
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
 
@@ -25,11 +23,17 @@ class Format(StrEnum):
 
 SUFFIXES = {".txt": Format.TEXT, ".csv": Format.CSV, ".jsonl": Format.JSONL}
 
-ModelArgument = Annotated[Path, typer.Argument(metavar="MODEL", help="A model file from `glassnet train`.")]
-DATA_HELP = "sample, mnist, fashion-mnist, or a path: a folder per class, IDX files, .csv, .npz or .mat."
-Force = Annotated[bool, typer.Option("--force", help="Replace the output file if it exists.")]
-Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
-FormatOption = Annotated[Format | None, typer.Option("--format", help="By default text, or as --out ends.")]
+
+def __getattr__(name):  # type: ignore[no-untyped-def]  # TRANSITION
+    if name not in ("Force", "FormatOption"):
+        raise AttributeError(name)
+    import typer
+
+    return (
+        Annotated[bool, typer.Option("--force")]
+        if name == "Force"
+        else Annotated[Format | None, typer.Option("--format")]
+    )
 
 
 def printable(text: str) -> str:

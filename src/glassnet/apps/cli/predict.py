@@ -1,28 +1,32 @@
 import csv
 import json
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
 from glassnet.apps.cli import output
-from glassnet.apps.cli.output import Force, Format, FormatOption, ModelArgument
+from glassnet.apps.cli.options import force_option, format_option, model_argument, option, pictures_argument
+from glassnet.apps.cli.output import Format
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
 
 
+@click.command()
+@model_argument
+@pictures_argument
+@format_option
+@option("--out", "FILE", "Write to a .txt, .csv or .jsonl file.")
+@option("--sort-into", "DIR", "Copy each picture into a folder for its class, or into 'unsure'.")
+@force_option
 def command(
-    model_file: ModelArgument,
-    pictures: Annotated[list[Path], typer.Argument(metavar="PICTURES...", help="Files, or folders of them.")],
-    form: FormatOption = None,
-    out: Annotated[Path | None, typer.Option(metavar="FILE", help="Write to a .txt, .csv or .jsonl.")] = None,
-    sort_into: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="Copy each picture into a folder for its class, or into 'unsure'."),
-    ] = None,
-    force: Force = False,
+    model_file: Path,
+    pictures: tuple[Path, ...],
+    form: Format | None,
+    out: Path | None,
+    sort_into: Path | None,
+    force: bool,
 ) -> None:
-    """Say which class each picture is, and how sure that is."""
+    """Say which class each picture is. PICTURES are files, or folders of them."""
     from glassnet.data.listing import find_pictures
     from glassnet.model import load_model
     from glassnet.model.sorting import Sorter

@@ -1,9 +1,11 @@
 import json
-from typing import TYPE_CHECKING, Annotated
+from pathlib import Path
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from glassnet.apps.cli.output import DATA_HELP, Json, ModelArgument, printable
+from glassnet.apps.cli.options import DATA_HELP, json_option, model_argument
+from glassnet.apps.cli.output import printable
 from glassnet.apps.cli.progress import progress_bar
 
 if TYPE_CHECKING:
@@ -12,11 +14,11 @@ if TYPE_CHECKING:
 _MOST_COLUMNS = 12  # with more classes, a confusion matrix does not fit a terminal
 
 
-def command(
-    model_file: ModelArgument,
-    data: Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)],
-    as_json: Json = False,
-) -> None:
+@click.command(epilog=DATA_HELP)
+@model_argument
+@click.argument("data")
+@json_option
+def command(model_file: Path, data: str, as_json: bool) -> None:
     """Score a model on DATA's test split, or on all of DATA if it has none."""
     from glassnet.data import load_data
     from glassnet.model import load_model

@@ -4,11 +4,12 @@ import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
-import typer
+import click
 
-from glassnet.apps.cli.output import DATA_HELP, Force, Json, check_free, next_free, printable, say
+from glassnet.apps.cli.options import DATA_HELP, force_option, json_option, option
+from glassnet.apps.cli.output import check_free, next_free, printable, say
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
 
@@ -17,58 +18,81 @@ if TYPE_CHECKING:
     from glassnet.model import Model
     from glassnet.training.loop import Progress
 
-Value = TypeVar("Value")
 _SPLITS = {"train": "Training", "valid": "Validation", "test": "Test"}
 
 
-def _option(metavar: str, meaning: str) -> Any:
-    return typer.Option(metavar=metavar, help=meaning)
+def _batch_size(text: str) -> int | str:
+    return "full" if text.lower() == "full" else int(text)
 
 
+def _units(text: str) -> tuple[int, ...]:
+    return () if text.lower() in ("", "none") else tuple(int(units) for units in text.split(","))
+
+
+def _shares(text: str) -> tuple[float, ...]:
+    return tuple(map(float, re.split("[/,:]", text)))
+
+
+def _augmentation(text: str) -> "Augmentation":
+    from glassnet.data.augmentation import Augmentation
+
+    amounts: dict[str, Any] = {}
+    for part in [] if text == "none" else text.replace(" ", "").split(","):
+        name, _, value = part.partition("=")
+        amounts[name] = part == "flip" or float(value)
+    return Augmentation(**amounts)
+
+
+def _like(example: str, parse: Callable[[str], object]) -> Callable[[str], object]:
+    def parsed(text: str) -> object:
+        try:
+            return parse(text)
+        except (ValueError, TypeError):
+            raise ValueError(f"{text!r}. Write it like {example}") from None
+
+    return parsed
+
+
+@click.command(epilog=f"{DATA_HELP} By default it is sample, which comes with glassnet.")
+@click.argument("data", required=False)
+@option(
+    "--recipe",
+    "NAME",
+    "softmax, sigmoid, mlp, lenet, fast, best, alexnet or transfer. Default: transfer for photos, else fast.",
+)
+@option("--out", "FILE", "The model file. Default: the next free name.")
+@option("--resume", "FILE", "Finish a stopped run, or train a finished model further.")
+@option("--seed", "N", "The same seed gives the same model. Default: 0.", int)
+@json_option
+@force_option
+@option("--epochs", "N", "Passes over the training examples.", float)
+@option("--optimizer", "NAME", "sgd, momentum, adamw or muon.")
+@option("--lr", "X", "The learning rate at its peak.", float)
+@option("--momentum", "X", "From 0 up to 1.", float)
+@option("--batch-size", "N|full", "Examples in each step.", _like("128, or full", _batch_size))
+@option("--l2", "X", "The cost of squared weights.", float)
+@option("--weight-decay", "X", "Shrinks the weights at each step, apart from the cost.", float)
+@option("--hidden", "N,N", "The units in each hidden dense layer, or 'none'.", _like("50,50", _units))
+@option("--init", "NAME", "he, xavier, small, uniform, zeros, or a constant.")
+@option("--schedule", "NAME", "constant or one-cycle.")
+@option("--min-step-norm", "X", "Stop once a step is shorter than this.", float)
+@option(
+    "--augment",
+    "LIST",
+    "Such as shift=0.1,rotate=10,scale=0.1,elastic=0.05,flip; or 'none'.",
+    _like("shift=0.1,rotate=10,flip", _augmentation),
+)
+@option(
+    "--split", "A/B/C", "How to divide data that is in one piece. Default: 80/20.", _like("60/20/20", _shares)
+)
+@option("--valid", "X", "The share of the training examples to validate on.", float)
+@click.option("--refit/--no-refit", default=True, help="After scoring on our own split, train again on all.")
+@click.option("--test-curve", is_flag=True, help="Score the test split into the history too.")
+@option("--backbone", "NAME", "Frozen pretrained features: dinov2 or alexnet.")
+@option("--weights", "FILE", "The backbone's weights, in place of a download.")
+@option("--device", "NAME", "Where to train. Default: cpu.")
 def command(
-    data: Annotated[
-        str | None, typer.Argument(metavar="[DATA]", help=f"{DATA_HELP} Default: sample.")
-    ] = None,
-    recipe: Annotated[
-        str | None,
-        _option(
-            "NAME",
-            "softmax, sigmoid, mlp, lenet, fast, best, alexnet or transfer. "
-            "Default: transfer for photos, fast for small pictures.",
-        ),
-    ] = None,
-    out: Annotated[Path | None, _option("FILE", "The model file. Default: the next free name.")] = None,
-    resume: Annotated[Path | None, _option("FILE", "Finish a stopped run, or train a model further.")] = None,
-    seed: Annotated[int | None, _option("N", "The same seed gives the same model. Default: 0.")] = None,
-    as_json: Json = False,
-    force: Force = False,
-    epochs: Annotated[float | None, _option("N", "Passes over the training examples.")] = None,
-    optimizer: Annotated[str | None, _option("NAME", "sgd, momentum, adamw or muon.")] = None,
-    lr: Annotated[float | None, _option("X", "The learning rate at its peak.")] = None,
-    momentum: Annotated[float | None, _option("X", "From 0 up to 1.")] = None,
-    batch_size: Annotated[str | None, _option("N|full", "Examples in each step.")] = None,
-    l2: Annotated[float | None, _option("X", "The cost of squared weights.")] = None,
-    weight_decay: Annotated[float | None, _option("X", "Shrinks the weights, apart from the cost.")] = None,
-    hidden: Annotated[str | None, _option("N,N", "The units in each hidden dense layer, or 'none'.")] = None,
-    init: Annotated[str | None, _option("NAME", "he, xavier, small, uniform, zeros, or a constant.")] = None,
-    schedule: Annotated[str | None, _option("NAME", "constant or one-cycle.")] = None,
-    min_step_norm: Annotated[float | None, _option("X", "Stop once a step is shorter than this.")] = None,
-    augment: Annotated[
-        str | None, _option("LIST", "Such as shift=0.1,rotate=10,scale=0.1,elastic=0.05,flip; or 'none'.")
-    ] = None,
-    split: Annotated[
-        str | None, _option("A/B/C", "Divide data in one piece, as 60/20/20. Default: 80/20.")
-    ] = None,
-    valid: Annotated[float | None, _option("X", "The share of training examples to validate on.")] = None,
-    refit: Annotated[bool, typer.Option(help="After scoring on our own split, train again on all.")] = True,
-    test_curve: Annotated[
-        bool, typer.Option("--test-curve", help="Score the test split as it trains.")
-    ] = False,
-    backbone: Annotated[str | None, _option("NAME", "Frozen features: dinov2 or alexnet.")] = None,
-    weights: Annotated[
-        Path | None, _option("FILE", "The backbone's weights, in place of a download.")
-    ] = None,
-    device: Annotated[str | None, _option("NAME", "Where to train. Default: cpu.")] = None,
+    data: str | None, out: Path | None, resume: Path | None, as_json: bool, force: bool, **options: Any
 ) -> None:
     """Train a classifier, score it and save it."""
     started = time.perf_counter()
@@ -77,31 +101,7 @@ def command(
     from glassnet.training import train
     from glassnet.training.course import is_unfinished
 
-    options: dict[str, Any] = {
-        "epochs": epochs,
-        "optimizer": optimizer,
-        "lr": lr,
-        "momentum": momentum,
-        "l2": l2,
-        "weight_decay": weight_decay,
-        "init": init,
-        "schedule": schedule,
-        "min_step_norm": min_step_norm,
-        "batch_size": _parsed(
-            "--batch-size", batch_size, lambda text: text if text == "full" else int(text), "128"
-        ),
-        "hidden": _parsed("--hidden", hidden, _units, "50,50"),
-        "augmentation": _parsed("--augment", augment, _augmentation, "shift=0.1,rotate=10,flip"),
-        "split": _parsed(
-            "--split", split, lambda text: tuple(map(float, re.split("[/,:]", text))), "60/20/20"
-        ),
-        "valid": valid,
-        "refit": refit,
-        "test_curve": test_curve,
-        "backbone": backbone,
-        "weights": weights,
-        "device": device,
-    }
+    options["augmentation"] = options.pop("augment")
     earlier = load_model(resume) if resume else None
     if earlier and data is None and (source := earlier.record.get("data", "other data")) != "sample":
         raise GlassnetError(
@@ -123,7 +123,7 @@ def command(
         )
         with nullcontext(out) if out else next_free(name, ".safetensors") as path:
             try:
-                model = train(dataset, recipe, seed=seed, resume=earlier, out=path, progress=show, **options)
+                model = train(dataset, resume=earlier, out=path, progress=show, **options)
             except KeyboardInterrupt:
                 if path.exists() and path.stat().st_size and is_unfinished(load_model(path)):
                     say(f"Stopped. To go on, train on the same data with --resume {path}")
@@ -172,24 +172,3 @@ def _notes(record: dict[str, Any]) -> list[str]:
             f"The saved model was then trained again on all {count:,} examples, with none set aside."
         )
     return notes
-
-
-def _parsed(option: str, text: str | None, parse: Callable[[str], Value], example: str) -> Value | None:
-    try:
-        return None if text is None else parse(text.strip().lower())
-    except (ValueError, TypeError):
-        raise GlassnetError(f"{option} cannot be {text!r}. Write it like {option} {example}") from None
-
-
-def _units(text: str) -> tuple[int, ...]:
-    return () if text in ("", "none") else tuple(int(units) for units in text.split(","))
-
-
-def _augmentation(text: str) -> "Augmentation":
-    from glassnet.data.augmentation import Augmentation
-
-    amounts: dict[str, Any] = {}
-    for part in [] if text == "none" else text.replace(" ", "").split(","):
-        name, _, value = part.partition("=")
-        amounts[name] = part == "flip" or float(value)
-    return Augmentation(**amounts)
