@@ -20,11 +20,12 @@ TRANSFER = Recipe(
     "transfer",
     init="zeros",
     loss=nn.CrossEntropy(smoothing=0.3),
-    lr=0.3,
-    momentum=0.8,
+    optimizer="momentum",  # unlike Adam, it never leaves the span of the pictures that it learns from
+    lr=4,
+    momentum=0.9,
     batch_size=512,
     epochs=30,
-    min_steps=100,
+    min_steps=150,
 )
 ALEXNET = Recipe(
     "alexnet",

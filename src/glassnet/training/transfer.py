@@ -48,9 +48,9 @@ def fit_transfer(
     directions = _principal_directions(mixture.apply(features[_spread(labels, _DIRECTIONS, seed)]))
     blocks = np.array_split(features, len(features) // 500 + 1)
     inputs = np.concatenate([mixture.apply(block) @ directions for block in blocks])
-    recipe = recipe.override(l2=recipe.l2 or _PENALTY / len(labels))
+    recipe = recipe.override(l2=recipe.l2 or _PENALTY * float(np.square(directions[:, -1]).sum()) / len(labels))
     if recipe.hidden and recipe.init == "zeros":
-        recipe = recipe.override(init="he", lr=recipe.lr / 10)
+        recipe = recipe.override(init="he", lr=min(recipe.lr, 0.2))
 
     def head(chosen: Indices) -> Model:
         even = even_epoch(labels[chosen])
@@ -105,10 +105,14 @@ def _spread(labels: NDArray[np.int32], count: int, seed: int) -> Indices:
 
 
 def _principal_directions(x: Array) -> Array:
-    """Orthonormal columns (width, rank) that span the rows of `x`."""
+    """Orthogonal columns (width, rank) that span the rows of `x`, of one length.
+
+    The length gives the widest direction a variance of 1, so that one learning rate suits all data.
+    """
     values, vectors = np.linalg.eigh(x @ x.T)
     kept = values >= min(1e-4, values[-1])
-    directions: Array = x.T @ (vectors[:, kept] / np.sqrt(np.maximum(values[kept], 1e-4)))
+    values = np.maximum(values[kept], 1e-4)
+    directions: Array = x.T @ (vectors[:, kept] / np.sqrt(values * values[-1] / len(x)))
     return directions
 
 

@@ -19,7 +19,10 @@ _MOST_COLUMNS = 12  # with more classes, a confusion matrix does not fit a termi
 @click.argument("data")
 @json_option
 def command(model_file: Path, data: str, as_json: bool) -> None:
-    """Score a model on DATA's test split, or on all of DATA if it has none."""
+    """Score a model on labelled data.
+
+    It takes DATA's test split, or all of DATA if it has none.
+    """
     from glassnet.data import load_data
     from glassnet.model import load_model
     from glassnet.model.evaluation import evaluate
