@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -92,10 +93,15 @@ def test_conv_with_pooling(shape, outputs, size, stride, pool, pool_stride, befo
 
 
 @given(
-    st.tuples(batches, sides, sides, st.sampled_from([16, 48])), st.sampled_from([16, 32]), pairs(0, 2), relu
+    st.tuples(st.sampled_from([1, 23]), sides, sides, st.sampled_from([6, 17, 48])),
+    st.sampled_from([16, 35]),
+    st.sampled_from([(3, 3), (5, 5), (1, 5), (3, 1)]),
+    pairs(0, 2),
+    relu,
 )
-def test_winograd(shape, outputs, padding, relu):
-    check([nn.Conv(outputs, 3, padding=padding), *relu], shape)
+def test_winograd(shape, outputs, size, padding, relu):
+    with mock.patch("glassnet.nn.fused.winograd.pays", return_value=True):
+        check([nn.Conv(outputs, size, padding=padding), *relu], shape)
 
 
 @given(pictures, pairs(1, 4), st.none() | pairs(1, 3))

@@ -16,6 +16,7 @@ from glassnet.kernels.source.tiles import (
     get,
     multiply_add,
     put,
+    stream,
     subtract,
     where_equal,
     where_greater,
@@ -31,7 +32,7 @@ def add_sums() -> Kernel:
             for c in range(0, channels, WIDTH):
                 total = full(STRIP, 0)
                 for row in range(first, min(first + BLOCK, rows)):
-                    total = add(total, get(x, row * channels + c))
+                    total = add(total, stream(x, row * channels + c))
                 put(add(get(sums, c), total), sums, c, channels - c)
 
     return kernel
@@ -60,7 +61,7 @@ def measure() -> Kernel:
                 total, square, origin = full(STRIP, 0), full(STRIP, 0), get(x, c)
                 for row in range(first, min(first + BLOCK, rows)):
                     value = subtract(
-                        get(x, row * channels + c), origin
+                        stream(x, row * channels + c), origin
                     )  # or a large mean would drown the variance
                     total, square = add(total, value), multiply_add(value, value, square)
                 put(add(get(factors, sums + c), total), factors, sums + c, channels - c)
@@ -83,12 +84,11 @@ def rescale() -> Kernel:
 
     def kernel(x: Floats, rows: int, channels: int, factors: Floats, floor: Floats, y: Floats) -> None:
         lowest = floor[0]
-        for first in range(0, rows, BLOCK):
+        for row in range(rows):
             for c in range(0, channels, WIDTH):
                 scale, shift = get(factors, SCALE * channels + c), get(factors, SHIFT * channels + c)
-                for row in range(first, min(first + BLOCK, rows)):
-                    place = row * channels + c
-                    put(at_least(multiply_add(get(x, place), scale, shift), lowest), y, place, channels - c)
+                place = row * channels + c
+                put(at_least(multiply_add(stream(x, place), scale, shift), lowest), y, place, channels - c)
 
     return kernel
 
@@ -119,8 +119,8 @@ def measure_backward() -> Kernel:
                 total, product, mean = full(STRIP, 0), full(STRIP, 0), get(factors, MEAN * channels + c)
                 for row in range(first, min(first + BLOCK, rows)):
                     place = row * channels + c
-                    value = get(x, place)
-                    g = where_greater(multiply_add(value, scale, shift), lowest, get(dy, place), 0)
+                    value = stream(x, place)
+                    g = where_greater(multiply_add(value, scale, shift), lowest, stream(dy, place), 0)
                     put(g, dy, place, channels - c)
                     total, product = add(total, g), multiply_add(g, subtract(value, mean), product)
                 put(add(get(factors, sums + c), total), factors, sums + c, channels - c)
@@ -152,20 +152,17 @@ def rescale_backward(pooled: bool) -> Kernel:
         window: int,
         winners: Floats,
     ) -> None:
-        for first in range(0, rows, BLOCK):
-            for c in range(0, channels, WIDTH):
-                scale = get(factors, SCALE * channels + c)
-                slope, offset = get(factors, SLOPE * channels + c), get(factors, OFFSET * channels + c)
-                for row in range(first, min(first + BLOCK, rows)):
-                    place = row * channels + c
-                    own = multiply_add(get(g, place), scale, offset)
+        for row in range(rows):
+            for tap in range(window if pooled else 1):
+                pixel = corners[row] + taps[tap] if pooled else row * channels
+                for c in range(0, channels, WIDTH):
+                    own = stream(g, row * channels + c)
                     if pooled:
-                        winner = get(winners, place)
-                        for tap in range(window):
-                            place = corners[row] + taps[tap] + c
-                            rest = where_equal(winner, f32(np.int32(tap)), own, offset)
-                            put(multiply_add(get(x, place), slope, rest), dx, place, channels - c)
-                    else:
-                        put(multiply_add(get(x, place), slope, own), dx, place, channels - c)
+                        own = where_equal(stream(winners, row * channels + c), f32(np.int32(tap)), own, 0)
+                    total = multiply_add(
+                        own, get(factors, SCALE * channels + c), get(factors, OFFSET * channels + c)
+                    )
+                    total = multiply_add(stream(x, pixel + c), get(factors, SLOPE * channels + c), total)
+                    put(total, dx, pixel + c, channels - c)
 
     return kernel

@@ -11,6 +11,7 @@ from glassnet.kernels.source.tiles import (
     get,
     multiply_add,
     put,
+    stream,
     times,
     where_equal,
     where_greater,
@@ -34,9 +35,9 @@ def max_pool() -> Kernel:
         for position in range(positions):
             for c in range(0, channels, WIDTH):
                 corner, factor = corners[position] + c, get(gain, c)
-                best, winner = get(x, corner), full(STRIP, 0)
+                best, winner = stream(x, corner), full(STRIP, 0)
                 for tap in range(1, window):
-                    rival = get(x, corner + taps[tap])
+                    rival = stream(x, corner + taps[tap])
                     score, record = times(rival, factor), times(best, factor)
                     winner = where_greater(score, record, f32(np.int32(tap)), winner)
                     best = where_greater(score, record, rival, best)
@@ -83,7 +84,7 @@ def average_pool() -> Kernel:
             for c in range(0, channels, WIDTH):
                 total = full(STRIP, 0)
                 for tap in range(window):
-                    total = add(total, get(x, corners[position] + taps[tap] + c))
+                    total = add(total, stream(x, corners[position] + taps[tap] + c))
                 put(times(total, share), y, position * channels + c, channels - c)
 
     return kernel

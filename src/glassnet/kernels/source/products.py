@@ -14,6 +14,7 @@ from glassnet.kernels.processor import LANES, tile_rows
 from glassnet.kernels.source.language import Floats, Ints, Kernel, at, from_bits, intrinsic
 from glassnet.kernels.source.tiles import (
     I64,
+    WIDTH,
     Emitter,
     Tile,
     at_least,
@@ -28,12 +29,34 @@ DEPTH = 256  # rows of B that are used up at a time, so that they stay in the ca
 
 @intrinsic
 def add_products(
-    typing: Any, tile: Any, a: Any, rows: Any, count: Any, depths: Any, depth: Any, b: Any, stride: Any
+    typing: Any,
+    tile: Any,
+    a: Any,
+    rows: Any,
+    count: Any,
+    depths: Any,
+    depth: Any,
+    b: Any,
+    stride: Any,
+    ahead: Any,
 ) -> Any:
-    """tile + A B, for `count` rows of A. This is the innermost loop of training."""
+    """tile + A B, for `count` rows of A. This is the innermost loop of training.
+
+    Each turn also fetches a cache line from `ahead` on, unless that is None.
+    """
+    fetches = ahead != types.none
 
     def write(
-        emit: Emitter, value: Any, a: Any, rows: Any, count: Any, depths: Any, depth: Any, b: Any, stride: Any
+        emit: Emitter,
+        value: Any,
+        a: Any,
+        rows: Any,
+        count: Any,
+        depths: Any,
+        depth: Any,
+        b: Any,
+        stride: Any,
+        ahead: Any,
     ) -> Any:
         builder = emit.builder
 
@@ -46,6 +69,8 @@ def add_products(
         with cgutils.for_range(builder, depth) as loop:
             offset = entry(depths, loop.index)
             b_row = emit.load_row(builder.gep(b, [builder.mul(loop.index, stride)]))
+            if fetches:
+                emit.prefetch(builder.gep(ahead, [builder.mul(loop.index, I64(WIDTH))]))
             updated = []
             for start, row in zip(starts, emit.split(builder.load(sums)), strict=True):
                 factor = emit.splat(builder.load(builder.gep(start, [offset])))
@@ -53,7 +78,9 @@ def add_products(
             builder.store(emit.join(updated), sums)
         return builder.load(sums)
 
-    return operation(tile(tile, a, rows, types.int64, depths, types.int64, b, types.int64), tile, write)
+    return operation(
+        tile(tile, a, rows, types.int64, depths, types.int64, b, types.int64, ahead), tile, write
+    )
 
 
 @intrinsic
@@ -81,7 +108,7 @@ def pool_rows(typing: Any, tile: Any, kind: Any, rows: Any) -> Any:
 
 
 def multiply(vectors: int) -> Kernel:
-    """c = max(start + A B, floor), all (m, n). `start` may be a bias (stride 0), or c itself."""
+    """c = max(bias + A B, floor), or with `add` c += A B, for `count` sets of matrices, each a step on."""
     height, width = tile_rows(vectors), vectors * LANES
     kind = Tile(height, vectors)
 
@@ -94,23 +121,48 @@ def multiply(vectors: int) -> Kernel:
         m: int,
         depth: int,
         n: int,
-        start: Floats,
-        start_stride: int,
+        bias: Floats,
+        add: int,
         floor: Floats,
+        count: int,
+        a_step: int,
+        b_step: int,
+        c_step: int,
     ) -> None:
         lowest = floor[0]
         block = max(depth if depth < 2 * DEPTH else DEPTH, 1)
-        for k in range(0, depth, block):
-            for j in range(0, n, width):
-                for i in range(0, m, height):
-                    tile = load(kind, at(start, i * start_stride + j), start_stride, m - i)
-                    tile = add_products(
-                        tile, a, at(rows, i), m - i, at(depths, k), min(block, depth - k), at(b, k * n + j), n
+        for _ in range(count):
+            # The next set's weights, or else the next block of B, are fetched meanwhile.
+            coming, extent = (at(c, c_step), c_step) if add else (at(b, b_step), b_step)
+            fetched = 0
+            so_far, stride = (c, n) if add else (bias, 0)
+            for k in range(0, depth, block):
+                if count == 1:
+                    coming, extent, fetched = (
+                        at(b, min(k + block, depth) * n),
+                        block * n * (k + block < depth),
+                        0,
                     )
-                    if k + block >= depth:
-                        tile = at_least(tile, lowest)
-                    store(tile, at(c, i * n + j), n, m - i, n - j)
-            start, start_stride = c, n
+                for j in range(0, n, width):
+                    for i in range(0, m, height):
+                        tile = load(kind, at(so_far, i * stride + j), stride, m - i)
+                        tile = add_products(
+                            tile,
+                            a,
+                            at(rows, i),
+                            m - i,
+                            at(depths, k),
+                            min(block, depth - k),
+                            at(b, k * n + j),
+                            n,
+                            at(coming, min(fetched, extent)),
+                        )
+                        fetched += block * WIDTH
+                        if k + block >= depth:
+                            tile = at_least(tile, lowest)
+                        store(tile, at(c, i * n + j), n, m - i, n - j)
+                so_far, stride = c, n
+            a, b, c = at(a, a_step), at(b, b_step), at(c, c_step)
 
     return kernel
 
@@ -143,7 +195,7 @@ def multiply_pooled(vectors: int, window: int) -> Kernel:
             start = load(kind, at(bias, j), 0, 1)
             for i in range(0, m, windows):
                 corners = at(rows, i * window)
-                tile = add_products(start, a, corners, (m - i) * window, depths, depth, at(b, j), n)
+                tile = add_products(start, a, corners, (m - i) * window, depths, depth, at(b, j), n, None)
                 best, origins = pool_rows(tile, pooled, corners)
                 store(at_least(best, lowest), at(y, i * n + j), n, m - i, columns)
                 store(

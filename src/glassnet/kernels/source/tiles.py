@@ -34,6 +34,7 @@ class TileModel(models.PrimitiveModel):  # type: ignore[misc]
 
 
 WIDTH = 16  # A strip is one cache line of channels.
+AHEAD = 4096  # floats
 STRIP = Tile(1, WIDTH // LANES)
 
 
@@ -87,6 +88,14 @@ class Emitter:
             kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
             name = f"llvm.masked.store.v{lanes}f32.p0"
             self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+
+    def prefetch(self, pointer: Any) -> None:
+        """Asks for a cache line that will soon be read. Any address is harmless."""
+        arguments = [pointer, I32(0), I32(2), I32(1)]
+        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+        self.builder.call(
+            cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0"), arguments
+        )
 
     def smaller(self, a: Any, b: Any) -> Any:
         return self.builder.select(self.builder.icmp_signed("<", a, b), a, b)
@@ -199,6 +208,18 @@ def get(typing: Any, pointer: Any, offset: Any) -> Any:
 
     def write(emit: Emitter, pointer: Any, offset: Any) -> Any:
         return emit.join([emit.load_row(emit.builder.gep(pointer, [offset]))])
+
+    return operation(STRIP(pointer, types.int64), STRIP, write)
+
+
+@intrinsic
+def stream(typing: Any, pointer: Any, offset: Any) -> Any:
+    """Like `get`, for a long array that is read from front to back: it also fetches ahead."""
+
+    def write(emit: Emitter, pointer: Any, offset: Any) -> Any:
+        start = emit.builder.gep(pointer, [offset])
+        emit.prefetch(emit.builder.gep(start, [I64(AHEAD)]))
+        return emit.join([emit.load_row(start)])
 
     return operation(STRIP(pointer, types.int64), STRIP, write)
 

@@ -31,7 +31,7 @@ def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
     y = site.saved("y", (len(x), *pool.window.positions(site.shape[1:]), layer.channels), padded)
     winners = site.saved("winners", y.shape, padded, y)
     site.tape.call(
-        kernel("products.multiply_pooled", tile_vectors(layer.channels, window), window),
+        kernel("products.multiply_pooled", tile_vectors(rows.size, layer.channels, window), window),
         padded,
         rows,
         depths,

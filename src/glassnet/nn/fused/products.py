@@ -1,5 +1,7 @@
 """Calls to the matrix kernels, with tiles chosen to fit."""
 
+import numpy as np
+
 from glassnet.kernels.native import kernel
 from glassnet.kernels.processor import LANES, WIDEST_TILE, tile_rows
 from glassnet.kernels.tape import EachStep, Tape, allocate
@@ -8,16 +10,16 @@ from glassnet.nn.fused.site import NO_FLOOR
 from glassnet.nn.weights import Array
 
 
-def tile_vectors(columns: int, window: int = 1) -> int:
-    """The width of the tile that covers `columns` in the least time, if its rows come `window` at a time."""
+def tile_vectors(m: int, columns: int, window: int = 1) -> int:
+    """The width of the tile that covers (m, columns) in the least time, if rows come `window` at a time."""
 
-    def cycles_per_row(vectors: int) -> float:
+    def cycles_in_all(vectors: int) -> float:
         rows = tile_rows(vectors) // window * window
         # Two multiply-adds and two loads issue in a cycle, and a result takes four cycles to be ready.
         cycles = max(rows * vectors / 2, (rows + vectors + 1) / 2, 4) + 0.5
-        return -(-columns // (vectors * LANES)) * cycles / rows
+        return -(-columns // (vectors * LANES)) * -(-m // rows) * cycles
 
-    return min((v for v in range(1, WIDEST_TILE + 1) if tile_rows(v) >= window), key=cycles_per_row)
+    return min((v for v in range(1, WIDEST_TILE + 1) if tile_rows(v) >= window), key=cycles_in_all)
 
 
 def multiply(
@@ -30,13 +32,29 @@ def multiply(
     bias: Array | None = None,
     floor: float = NO_FLOOR,
     add: bool = False,
+    stacked: int = 0,
 ) -> None:
-    """c = max(A b + bias, floor), or c += A b, where A[i, k] is a's value at rows[i] + depths[k]."""
-    m, depth = len(rows), len(depths)
-    n = c.size // m
-    start, stride = (c, n) if add else (allocate(n) if bias is None else bias, 0)
+    """c = max(A b + bias, floor), or c += A b, where A[i, k] is a's value at rows[i] + depths[k].
+
+    If `stacked` gives c's columns, each row of `a`, `b` and `c` holds a matrix, and all are multiplied.
+    """
+    n = stacked or c.size // len(rows)
+    stack = (len(c), np.shape(a)[1], b.shape[1], c.shape[1]) if stacked else (1, 0, 0, 0)
+    bias = allocate(n) if bias is None else bias
     tape.call(
-        kernel("products.multiply", tile_vectors(n)), a, rows, depths, b, c, m, depth, n, start, stride, floor
+        kernel("products.multiply", tile_vectors(len(rows), n)),
+        a,
+        rows,
+        depths,
+        b,
+        c,
+        len(rows),
+        len(depths),
+        n,
+        bias,
+        add,
+        floor,
+        *stack,
     )
 
 

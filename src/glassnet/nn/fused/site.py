@@ -9,13 +9,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from glassnet.kernels.tape import Tape, allocate
+from glassnet.kernels.tape import SLACK, Tape, allocate
 from glassnet.nn.activations import ReLU
 from glassnet.nn.layer import Layer, Run, Weights
 from glassnet.nn.pooling import MaxPool
 from glassnet.nn.weights import Array, Shape
 
 NO_FLOOR = -math.inf  # Kernels end in max(y, floor), so a floor of 0 is a ReLU for free.
+SLAB = (
+    2**25
+)  # bytes. NumPy asks for huge pages for so large an array, and what is never touched costs nothing.
 
 
 class Workspace:
@@ -23,18 +26,28 @@ class Workspace:
 
     def __init__(self) -> None:
         self._buffers: dict[Hashable, NDArray[Any]] = {}
+        self._free = allocate(0, np.uint8)
 
     def array(self, key: Hashable, shape: Shape, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         key = key, np.dtype(dtype)
         size, old = math.prod(shape), self._buffers.get(key, ())
         if len(old) < size or size == 0:
-            self._buffers[key] = allocate(max(size, 2 * len(old)), dtype)
+            self._buffers[key] = self._carve(max(size, 2 * len(old)), np.dtype(dtype))
         return self._buffers[key][:size].reshape(shape)
 
     def spare(self, shape: Shape, *in_use: Array) -> Array:
         """A buffer for a value that is soon used up. Reusing a few of them keeps the cache warm."""
         candidates = (self.array(("spare", number), shape) for number in range(len(in_use) + 1))
-        return next(spare for spare in candidates if all(spare.base is not busy.base for busy in in_use))
+        return next(
+            spare for spare in candidates if all(not np.may_share_memory(spare, busy) for busy in in_use)
+        )
+
+    def _carve(self, size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
+        needed = (size * dtype.itemsize // 64 + 1) * 64 + 4 * SLACK
+        if len(self._free) < needed:
+            self._free = allocate(max(needed, SLAB), np.uint8)
+        piece, self._free = np.split(self._free, [needed])
+        return piece[: size * dtype.itemsize].view(dtype)
 
 
 class Stage(NamedTuple):
