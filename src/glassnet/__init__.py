@@ -7,6 +7,7 @@ from glassnet.errors import GlassnetError
 
 # Each name is imported on first use, so that a command pays only for what it needs.
 _HOMES = {
+    "Classifier": "glassnet.training.estimator",
     "load_data": "glassnet.data",
     "load_model": "glassnet.model",
     "train": "glassnet.training",
