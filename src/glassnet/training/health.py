@@ -39,11 +39,12 @@ def layer_name(index: int, layer: nn.Layer) -> str:
 def vital_signs(
     model: Model, inputs: NDArray[Any], labels: NDArray[Any], examples: int = _EXAMPLES
 ) -> list[LayerHealth]:
-    """Each layer that has weights or a bend, in a training pass over some of the network's inputs (n, ...)."""
+    """Each layer that has weights or a bend, in a training pass over some of the network's inputs (n,
+    ...)."""
     chosen = np.random.default_rng(0).permutation(len(inputs))[:examples]
     x, packing = model.normalised(inputs[chosen]), model.layout.parameters
     passes = list(model.network.passes(x, model.parameters, model.state, batch_keys(0, 0, 1, len(x))[0]))
-    dy = model.loss.cost(passes[-1][0], labels[chosen])[1] / len(x)
+    dy: nn.Array = model.loss.cost(passes[-1][0], labels[chosen])[1] / len(x)
     gradient, signs = np.zeros_like(model.parameters), []
     is_hidden = False
     for index, layer in reversed(list(enumerate(model.network.layers))):
@@ -80,9 +81,9 @@ def diagnose(signs: list[LayerHealth], *, trained: bool) -> list[str]:
     worst = max(signs, key=lambda sign: sign.saturated or 0)
     if (worst.saturated or 0) > (0.95 if trained else _MOSTLY_SATURATED):  # Training saturates many anyway.
         problems.append(
-            f"{worst.saturated:.0%} of the outputs of layer {worst.name} are saturated: their sums are so large "
-            "that the curve is flat there, so almost no gradient passes back through them and the network "
-            f"will hardly learn. {way_out}."
+            f"{worst.saturated:.0%} of the outputs of layer {worst.name} are saturated: their sums are so "
+            "large that the curve is flat there, so almost no gradient passes back through them and the "
+            f"network will hardly learn. {way_out}."
         )
     worst = max(signs, key=lambda sign: sign.dead or 0)
     if (worst.dead or 0) > _MOSTLY_DEAD:
@@ -93,14 +94,15 @@ def diagnose(signs: list[LayerHealth], *, trained: bool) -> list[str]:
     sizes = [sign.gradient for sign in signs if sign.gradient is not None]
     if not problems and sizes and sizes[0] < _VANISHING * sizes[-1]:
         problems.append(
-            f"The gradient fades on its way back, from {sizes[-1]:.1g} in the last layer to {sizes[0]:.1g} in "
-            "the first, so the early layers hardly learn. Use fewer layers, or ReLU units."
+            f"The gradient fades on its way back, from {sizes[-1]:.1g} in the last layer to {sizes[0]:.1g} "
+            "in the first, so the early layers hardly learn. Use fewer layers, or ReLU units."
         )
     return problems
 
 
 def warn_before(model: Model, inputs: NDArray[Any], labels: NDArray[Any], init: str) -> None:
-    """Log why a network that starts like this will not learn. A start that cannot go wrong is not examined."""
+    """Log why a network that starts like this will not learn. A start that cannot go wrong is not
+    examined."""
     can_saturate = any(isinstance(layer, nn.Sigmoid | nn.Tanh) for layer in model.network.layers)
     if can_saturate or init not in _RANDOM_STARTS:
         for problem in diagnose(vital_signs(model, inputs, labels), trained=False):
@@ -108,10 +110,10 @@ def warn_before(model: Model, inputs: NDArray[Any], labels: NDArray[Any], init: 
 
 
 def warn_after(model: Model, inputs: NDArray[Any], labels: NDArray[Any]) -> None:
-    """If a run ended little better than guessing, log so, and why."""
+    """If a run finished little better than guessing, log so, and why."""
     history = model.record.get("history")
     guessing = np.bincount(labels).max() / len(labels)
-    if not history or history[-1]["train"]["accuracy"] > guessing + 0.1 * (1 - guessing):
+    if model.optimiser or not history or history[-1]["train"]["accuracy"] > guessing + 0.1 * (1 - guessing):
         return
     problems = diagnose(vital_signs(model, inputs, labels), trained=True)
     cause = problems[0] if problems else "Try a learning rate ten times larger or smaller, or more epochs."

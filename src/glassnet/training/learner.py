@@ -10,12 +10,13 @@ import numpy as np
 from glassnet.data import Split
 from glassnet.data.duplicates import find_groups
 from glassnet.data.fingerprints import Learned
-from glassnet.data.preparation import Preparation
+from glassnet.data.preparation import Preparation, even_sample
 from glassnet.errors import GlassnetError
 from glassnet.model import Calibration, Model
 from glassnet.model.inputs import backbone_features
 from glassnet.nn import Network
 from glassnet.training.course import is_unfinished
+from glassnet.training.health import warn_after, warn_before
 from glassnet.training.holding import even_epoch
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
@@ -65,7 +66,9 @@ class Learner:
             model = self._resumed(earlier, learned)
         inputs = model.inputs_of(examples)
         shown = [name for name in held if name == "valid" or self.record["test_curve"]]
-        return fit(
+        if earlier is None:
+            warn_before(model, inputs, examples.labels, self.recipe.init)
+        model = fit(
             model,
             Examples(inputs, examples.labels, self.recipe.batch_size, self.seed, even_epoch(examples.labels)),
             self.recipe,
@@ -75,14 +78,18 @@ class Learner:
             progress=self.progress,
             device=self.device,
         )
+        warn_after(model, inputs, examples.labels)
+        return model
 
     def _untrained(self, examples: Split, calibration: Calibration, learned: Learned) -> Model:
         if self.backbone:
             features = backbone_features(examples, self.backbone)
             looks = self.backbone.looks(features)
             calibration = calibration.knowing(looks, find_groups(examples, looks, warn=False))
-            scale = Preparation.learn(features[:500].reshape(-1, 1))
-            preparation = replace(scale, shape=self.backbone.shape)
+            sample = even_sample(features, 100).astype(np.float32)
+            preparation = Preparation(
+                self.backbone.shape, (float(sample.mean()),), (float(sample.std()) or 1,)
+            )
             shape: tuple[int, ...] = (self.backbone.width,)
         else:
             preparation = Preparation.learn(examples.inputs)
