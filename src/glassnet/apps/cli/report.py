@@ -1,0 +1,32 @@
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from glassnet.apps.cli.figures import DataArgument, destination
+from glassnet.apps.cli.output import Force, ModelArgument, printable
+from glassnet.apps.cli.progress import progress_bar
+from glassnet.errors import GlassnetError
+
+
+def command(
+    model_file: ModelArgument,
+    data: DataArgument,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE.html", help="By default, a free name here.")
+    ] = None,
+    force: Force = False,
+) -> None:
+    """Write one web page on how good a model is, where it goes wrong, and what goes on inside it."""
+    from glassnet.data import load_data
+    from glassnet.explain import write_report
+    from glassnet.model import load_model
+
+    if out and out.suffix.lower() not in (".html", ".htm"):
+        raise GlassnetError(f"{out} does not end in .html. Rename it.")
+    with destination(out, force, "report", ".html") as path:
+        with progress_bar() as bar:
+            model, examples = load_model(model_file), load_data(data)
+            title = f"{model_file.stem} on {examples.name}"
+            sentences = write_report(model, examples, path, title=title, progress=bar)
+        print(*map(printable, sentences), sep="\n", flush=True)

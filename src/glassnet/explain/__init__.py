@@ -1,0 +1,35 @@
+"""Views of what goes on inside a model.
+
+Each function returns a `View`: its fields are the numbers, `print` gives them in words, `.figure()` draws
+them, `.save(path)` writes the drawing, and a notebook shows it.
+"""
+
+from glassnet.explain.cost import gradient_cost
+from glassnet.explain.curves import learning_curves
+from glassnet.explain.gradcheck import check_gradient
+from glassnet.explain.health import check_health
+from glassnet.explain.labels import suspect_labels
+from glassnet.explain.landscape import two_weight_landscape
+from glassnet.explain.mistakes import find_mistakes
+from glassnet.explain.plane import run_plane
+from glassnet.explain.report import write_report
+from glassnet.explain.samples import show
+from glassnet.explain.view import View
+from glassnet.explain.weights import weight_pictures
+from glassnet.explain.why import why_this_answer
+
+__all__ = [
+    "View",
+    "check_gradient",
+    "check_health",
+    "find_mistakes",
+    "gradient_cost",
+    "learning_curves",
+    "run_plane",
+    "show",
+    "suspect_labels",
+    "two_weight_landscape",
+    "weight_pictures",
+    "why_this_answer",
+    "write_report",
+]

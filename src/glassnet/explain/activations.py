@@ -1,0 +1,79 @@
+"""What each layer makes of one input."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet import nn
+from glassnet.explain.tiles import folded
+from glassnet.model import Model
+from glassnet.nn import Array
+from glassnet.training.health import layer_name
+
+if TYPE_CHECKING:
+    from glassnet.backbones import Backbone
+
+_BENDS = nn.ReLU | nn.Sigmoid | nn.Tanh
+_BACKBONE_STAGES = 4
+
+
+def layer_outputs(model: Model, network_input: NDArray[Any]) -> dict[str, Array]:
+    """Each layer's output for one input of the network: (height, width, channels), or (units,)."""
+    passes = model.network.passes(model.normalised(network_input[None]), model.parameters, model.state)
+    layers = enumerate(zip(model.network.layers, passes, strict=True))
+    return {layer_name(index, layer): y[0] for index, (layer, (y, _)) in layers}
+
+
+def stages(model: Model, outputs: dict[str, Array]) -> dict[str, Array]:
+    """Those of `layer_outputs` that tell the story: each bend's, any layer of the user's own, and the
+    last."""
+    layers = model.network.layers
+    kept = [isinstance(layer, _BENDS) or type(layer) not in nn.LAYERS for layer in layers[:-1]]
+    return {name: outputs[name] for name, keep in zip(outputs, [*kept, True], strict=True) if keep}
+
+
+def backbone_outputs(backbone: "Backbone", picture: NDArray[np.uint8]) -> dict[str, Array]:
+    """The outputs (height, width, channels) of four of a backbone's bends, evenly spread over its depth."""
+    from glassnet.backbones.graph import FLOAT, UINT8, Graph, open_session
+
+    bends: list[str] = []
+
+    class Watched(Graph):
+        def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+            value = super().op(kind, *inputs, **attributes)
+            if kind in ("Relu", "Gelu"):
+                bends.append(value)
+            return value
+
+    graph = Watched()
+    backbone.add_to(graph, "picture")
+    numbers = sorted({math.ceil(len(bends) * (n + 1) / _BACKBONE_STAGES) for n in range(_BACKBONE_STAGES)})
+    axes = "chw" if bends[0].startswith("Relu") else "tc"
+    outputs = {bends[number - 1]: (FLOAT, [f"{axis}{number}" for axis in axes]) for number in numbers}
+    session = open_session(graph.to_bytes({"picture": (UINT8, picture.shape)}, outputs))
+    maps = {}
+    for number, (y,) in zip(numbers, session.run(None, {"picture": picture[None]}), strict=True):
+        side = math.isqrt(len(y) - 1)  # A transformer has a class token, then a square of patches.
+        maps[f"{backbone.name} {number}"] = (
+            y.transpose(1, 2, 0) if y.ndim == 3 else y[1:].reshape(side, side, -1)
+        )
+    return maps
+
+
+def channel_sheet(output: Array, most: int = 16, across: int = 8) -> NDArray[np.float32]:
+    """A layer's liveliest channels side by side, from -1 to 1, with NaN between them. Units form one
+    block."""
+    size = float(np.quantile(np.abs(output), 0.995)) or float(np.abs(output).max()) or 1
+    output = np.clip(output / size, -1, 1).astype(np.float32)
+    if output.ndim != 3:
+        wide = min(output.size, max(32, 4 * len(folded(output.ravel()))))
+        return np.pad(output.ravel(), (0, -output.size % wide), constant_values=np.nan).reshape(-1, wide)
+    liveliest = np.sort(np.argsort(-output.std(axis=(0, 1)), kind="stable")[:most])
+    across = min(across, len(liveliest))
+    down, gap = math.ceil(len(liveliest) / across), max(1, output.shape[0] // 14)
+    padding = (0, down * across - len(liveliest)), (0, gap), (0, gap)
+    maps = np.pad(np.moveaxis(output[..., liveliest], -1, 0), padding, constant_values=np.nan)
+    sheet = maps.reshape(down, across, *maps.shape[1:]).transpose(0, 2, 1, 3)
+    return sheet.reshape(down * maps.shape[1], -1)[:-gap, :-gap]

@@ -1,0 +1,143 @@
+"""Training labels that are probably wrong.
+
+A model can learn a wrong label by heart, so its own opinion is of little use. Instead each example is judged
+by a quick model that never saw it.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet.data import Dataset, Split
+from glassnet.data.dataset import Indices
+from glassnet.data.duplicates import find_groups
+from glassnet.errors import GlassnetError
+from glassnet.explain.examples import example_name
+from glassnet.explain.tiles import as_rgb, in_rows, tile_panel
+from glassnet.explain.view import Panel, View, table
+from glassnet.model import Calibration, Model
+from glassnet.model.evaluation import Evaluation
+from glassnet.nn import Array
+from glassnet.training.choosing import TRANSFER
+from glassnet.training.learner import Learner
+from glassnet.training.recipes import FAST, MLP
+
+FOLDS = 3
+LIKELY = 0.9  # how sure of another class a judge must be
+_SHOWN = 18
+_JUDGE_STEPS = 300
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suspects(View):
+    """`judged` holds the judges' answers for the training examples at `indices`; they used `recipe`."""
+
+    data: Dataset
+    indices: Indices
+    judged: Evaluation
+    recipe: str
+
+    @property
+    def doubt(self) -> Array:
+        """For each judged example, the likeliest other class's probability less that of its label: -1 to
+        1."""
+        others, own = (
+            self.judged.probabilities.copy(),
+            (np.arange(self.judged.count), self.judged.examples.labels),
+        )
+        others[own] = 0
+        return np.asarray(others.max(axis=1) - self.judged.probabilities[own])
+
+    @property
+    def order(self) -> Indices:
+        """Indices into the training split, the most doubtful label first."""
+        return self.indices[np.argsort(-self.doubt, kind="stable")]
+
+    @property
+    def likely(self) -> int:
+        """How many labels a judge contradicts with confidence."""
+        return int(((self.doubt > 0) & (self.judged.probabilities.max(axis=1) >= LIKELY)).sum())
+
+    def worst(self, count: int | None = _SHOWN) -> list[tuple[int, str, str, float]]:
+        """Contradicted examples, the worst first: each one's index, label, likelier class and its
+        probability."""
+        judged, doubt = self.judged, self.doubt
+        return [
+            (
+                int(self.indices[n]),
+                judged.classes[judged.examples.labels[n]],
+                judged.classes[p.argmax()],
+                float(p.max()),
+            )
+            for n in np.argsort(-doubt, kind="stable")[: int((doubt > 0).sum())][:count]
+            for p in [judged.probabilities[n]]
+        ]
+
+    @property
+    def summary(self) -> str:
+        return (
+            f"Models that had not seen them confidently contradict {self.likely:,} of {self.judged.count:,} "
+            "training labels."
+        )
+
+    def panels(self) -> list[Panel]:
+        worst = self.worst()
+        tiles = [as_rgb(self.data.train.inputs[index]) for index, *_ in worst]
+        captions = [f"{label}, or\n{other}?" for _, label, other, _ in worst]
+        return [
+            tile_panel(
+                "Likely wrong labels", self.summary, in_rows(tiles, 6) or [[]], captions=captions, across=6
+            )
+        ]
+
+    def __str__(self) -> str:
+        rows = [
+            [example_name(self.data.train, n), label, other, f"{p:.0%}"]
+            for n, label, other, p in self.worst()
+        ]
+        return (
+            f"{self.summary}\n\n{table([['example', 'labelled', 'looks like', ''], *rows])}"
+            if rows
+            else self.summary
+        )
+
+
+def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) -> Suspects:
+    """Ranks the training labels by cross-validation. If `model` has a backbone, the judges use it too.
+
+    Near-copies stay in one fold. A class with too few different examples is not judged.
+    """
+    backbone = model.backbone if model else None
+    recipe = (
+        TRANSFER
+        if backbone
+        else (FAST if data.train.inputs.ndim == 4 else MLP).override(min_steps=_JUDGE_STEPS)
+    )
+    present, labels = np.unique(data.train.labels, return_inverse=True)
+    classes = tuple(data.classes[number] for number in present)
+    examples = Split(data.train.inputs, labels.astype(np.int32), data.train.files)
+    folds = _folds(examples, seed)
+    judged = np.flatnonzero(folds >= 0)
+    if len(classes) < 2 or not len(judged):
+        raise GlassnetError(f"{data.name} has too few different examples to judge its labels. Add more.")
+    learner = Learner(classes, recipe, None, backbone, seed, {"test_curve": False}, None, None, None)
+    logits = np.zeros((len(examples), len(classes)), np.float32)
+    for fold in np.unique(folds[judged]):
+        judge = learner.fit(examples.take(np.flatnonzero(folds != fold)), {}, None)
+        logits[folds == fold] = judge.logits(judge.inputs_of(examples.take(np.flatnonzero(folds == fold))))
+    examples, logits = examples.take(judged), logits[judged]
+    some = slice(None, None, len(logits) // 10_000 + 1)
+    temperature = Calibration.fit(logits[some], examples.labels[some], recipe.loss).temperature
+    source = f"{FOLDS}-fold cross-validation on {data.name}"
+    answers = Evaluation(classes, examples, recipe.loss.probabilities(logits / temperature), source)
+    return Suspects(data, judged, answers, recipe.name)
+
+
+def _folds(examples: Split, seed: int) -> Indices:
+    """Each example's fold, or -1 if every judge must learn from it."""
+    _, firsts, group = np.unique(find_groups(examples, warn=False), return_index=True, return_inverse=True)
+    classes, order = examples.labels[firsts], np.random.default_rng(seed).permutation(len(firsts))
+    folds = np.empty(len(firsts), np.intp)
+    folds[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(firsts)) % FOLDS
+    is_small = np.bincount(classes, minlength=examples.labels.max() + 1) < FOLDS
+    return np.where(is_small[examples.labels], -1, folds[group])

@@ -1,0 +1,159 @@
+"""Gathers the views that apply to a model, and fills in the page."""
+
+import os
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+
+from glassnet.data import Dataset
+from glassnet.errors import GlassnetError
+from glassnet.explain.curves import learning_curves
+from glassnet.explain.health import check_health
+from glassnet.explain.labels import suspect_labels
+from glassnet.explain.landscape import two_weight_landscape
+from glassnet.explain.mistakes import Mistakes, find_mistakes
+from glassnet.explain.report import advice, gallery
+from glassnet.explain.samples import show
+from glassnet.explain.view import PANEL_WIDTH, Panel, figure_of, rendered
+from glassnet.explain.weights import weight_pictures
+from glassnet.explain.why import Why, why_this_answer
+from glassnet.files import atomic_write
+from glassnet.model import Model
+from glassnet.training.health import layer_name
+
+Result = TypeVar("Result")
+
+
+@dataclass(frozen=True)
+class Drawn:
+    source: str  # a data address
+    alt: str
+    aspect: float
+
+
+def write_report(
+    model: Model,
+    data: Dataset,
+    path: str | os.PathLike[str],
+    *,
+    title: str | None = None,
+    progress: Callable[[str, int, int], None] | None = None,
+) -> list[str]:
+    """Write one HTML file that needs no network. Returns its opening sentences, on how good the model is.
+
+    `progress` is called with what is being done, the steps done and the steps in all.
+    """
+    steps = ["Scoring", "Judging labels", "Looking inside", "Drawing"]
+
+    def begin(step: str) -> None:
+        if progress:
+            progress(step, steps.index(step), len(steps))
+
+    begin("Scoring")
+    own = shown = find_mistakes(model, data)
+    begin("Judging labels")
+    suspects = _if_it_applies(lambda: suspect_labels(data, model))
+    recipe = model.record.get("recipe", {})
+    if own.score.learned and suspects and suspects.recipe == recipe.get("name"):
+        shown = Mistakes(suspects.judged)
+    begin("Looking inside")
+    health = check_health(model, data)
+    views = {
+        "curves": _if_it_applies(lambda: learning_curves(model)),
+        "weights": _if_it_applies(lambda: weight_pictures(model)),
+        "landscape": None
+        if model.backbone
+        else _if_it_applies(lambda: two_weight_landscape(model, data, grid=36)),
+        "health": health,
+        "samples": show(data),
+    }
+    whys = _explained_answers(model, own)
+    begin("Drawing")
+    verdict = advice.verdict(model, own, shown)
+    content = {
+        "title": title or f"{recipe.get('name', 'A model')} on {data.name}",
+        "headline": _headline(model, own),
+        "verdict": verdict,
+        "next_steps": advice.next_steps(model, data, shown, health, suspects),
+        "mistakes": shown,
+        "matrix": gallery.matrix(shown),
+        "errors": gallery.error_cards(shown),
+        "calibration": _drawn([shown.calibration_panel()]),
+        "suspects": suspects,
+        "suspect_cards": gallery.suspect_cards(suspects) if suspects else [],
+        "whys": [(heading, _drawn(why.panels())) for heading, why in whys.items()],
+        "views": views,
+        "figures": {name: _drawn(view.panels()) for name, view in views.items() if view},
+        "model": model,
+        "layers": _layers(model),
+    }
+    with atomic_write(Path(path)) as file:
+        file.write(_filled(content).encode(errors="replace"))
+    return verdict
+
+
+def _if_it_applies(view: Callable[[], Result]) -> Result | None:
+    try:
+        return view()
+    except GlassnetError:
+        return None
+
+
+def _headline(model: Model, own: Mistakes) -> tuple[float, str]:
+    if not own.score.learned:
+        return own.score.accuracy, "right on examples that it has never seen"
+    if held := advice.held_out_score(model):
+        return held[0], "right on examples that were set aside in training"
+    return own.score.accuracy, "right on its own training examples, which is no test"
+
+
+def _explained_answers(model: Model, own: Mistakes) -> dict[str, Why]:
+    """A typical right answer, and the most confident error."""
+    examples, classes = own.score.examples, model.classes
+    right = np.flatnonzero(own.answers == examples.labels)
+    chosen = {}
+    for index in right[np.argsort(own.confidences[right])][len(right) // 2 :][:1]:
+        chosen[f"A typical right answer: {classes[own.answers[index]]}"] = index
+    for index in own.errors[:1]:
+        chosen[
+            f"The most confident error: {classes[examples.labels[index]]} taken for "
+            f"{classes[own.answers[index]]}"
+        ] = index
+    pictures = examples.files or examples.inputs
+    return {heading: why_this_answer(model, pictures[index]) for heading, index in chosen.items()}
+
+
+def _drawn(panels: Iterable[Panel]) -> list[Drawn]:
+    """Each panel is a picture of its own, so that a narrow screen can put one under another."""
+    return [
+        Drawn(
+            gallery.data_address(rendered(figure_of([panel])), "png"), panel.alt, PANEL_WIDTH / panel.height
+        )
+        for panel in panels
+    ]
+
+
+def _layers(model: Model) -> list[tuple[str, str, int]]:
+    layout = model.layout
+    rows = enumerate(zip(model.network.layers, layout.shapes[1:], layout.parameters.specs, strict=True))
+    return [
+        (layer_name(index, layer), " x ".join(map(str, shape)), sum(spec.size for spec in specs.values()))
+        for index, (layer, shape, specs) in rows
+    ]
+
+
+def _filled(content: dict[str, Any]) -> str:
+    import jinja2
+
+    pages = jinja2.Environment(
+        loader=jinja2.PackageLoader("glassnet.explain.report", "."),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    pages.filters |= {"percent": "{:.1%}".format, "number": "{:,}".format}
+    return pages.get_template("report.html").render(content)

@@ -1,0 +1,100 @@
+"""Small pictures, laid out in rows within one panel."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.explain.view import DIVERGING, PANEL_WIDTH, Panel, literal
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+Rgb = NDArray[np.uint8]  # (height, width, 3)
+
+
+def as_rgb(example: NDArray[Any]) -> Rgb:
+    """A picture (height, width, channels) as it is, or a row of numbers folded into a square."""
+    if example.ndim == 1:
+        return diverging(folded(example))
+    return np.repeat(example[..., :1], 3, axis=2) if example.shape[2] < 3 else example[..., :3]
+
+
+def folded(values: NDArray[Any]) -> NDArray[Any]:
+    """A vector as the rows of a near-square, padded with zeros."""
+    across = math.ceil(math.sqrt(len(values)))
+    return np.pad(values, (0, -len(values) % across)).reshape(-1, across)
+
+
+def diverging(values: NDArray[Any], limit: float | None = None) -> Rgb:
+    """Blue at -limit, white at 0 and red at +limit. By default the limit is the largest size."""
+    from matplotlib import colormaps
+
+    limit = (limit or float(np.abs(values).max())) or 1
+    return np.asarray(colormaps[DIVERGING](0.5 + values / (2 * limit), bytes=True)[..., :3])
+
+
+def tile_panel(
+    title: str,
+    alt: str,
+    rows: Sequence[Sequence[Rgb]],
+    *,
+    names: Sequence[str] = (),
+    captions: Sequence[str] = (),
+    across: int = 0,
+    limit: float | None = None,
+    note: str = "",
+) -> Panel:
+    """`names` stand beside the rows and `captions` under the tiles. `limit` adds the diverging scale's
+    key."""
+    tiles = [(down, place, tile) for down, row in enumerate(rows) for place, tile in enumerate(row)]
+    across = across or max(map(len, rows))
+    height, width = tiles[0][2].shape[:2] if tiles else (1, 1)
+    gap = max(0.1, min(1.3 / width, 0.25))  # as a share of a tile's width, and more than one of its pixels
+    name_inches = 0.1 + 0.075 * min(max(map(len, names), default=0), 16)
+    unit = (PANEL_WIDTH - 0.1 - name_inches) / (across * (1 + gap))  # a tile's width in inches
+    tall = min(height / width, 3)
+    pitch = tall + gap + 0.15 / unit * max((caption.count("\n") + 1.3 for caption in captions), default=0)
+
+    def draw(axes: "Axes") -> None:
+        for down, place, tile in tiles:
+            left, top = place * (1 + gap), down * pitch
+            axes.imshow(tile, extent=(left, left + 1, top + tall, top), interpolation="auto")
+        for (down, place, _), caption in zip(tiles, captions, strict=False):
+            text = "\n".join(literal(line, max(6, int(unit * 17))) for line in caption.split("\n"))
+            x, y = place * (1 + gap) + 0.5, down * pitch + tall + 0.04 / unit
+            axes.text(x, y, text, ha="center", va="top", size=8, in_layout=False)
+        axes.set(xlim=(0, across * (1 + gap) - gap), ylim=(len(rows) * pitch - gap, 0), xticks=[], anchor="N")
+        axes.set_yticks([down * pitch + tall / 2 for down in range(len(names))], map(literal, names))
+        axes.tick_params(length=0)
+        axes.spines[:].set_visible(False)
+        if limit is not None:
+            diverging_key(axes, limit, note)
+        elif note:
+            axes.set_xlabel(note, size=9)
+
+    below = 0.75 if limit is not None else 0.25 if note else 0
+    return Panel(title, alt, draw, 0.4 + len(rows) * pitch * unit + below)
+
+
+def diverging_key(axes: "Axes", limit: float, label: str) -> None:
+    """A bar under the axes that says what the colours mean."""
+    from matplotlib.cm import ScalarMappable
+    from matplotlib.colors import Normalize
+    from matplotlib.transforms import ScaledTranslation, blended_transform_factory
+
+    limit = limit or 1
+    scale = ScalarMappable(Normalize(-limit, limit), DIVERGING)
+    inches_below = axes.figure.dpi_scale_trans + ScaledTranslation(0, 0, axes.transAxes)
+    place = axes.inset_axes(
+        (0.2, -0.2, 0.6, 0.1), transform=blended_transform_factory(axes.transAxes, inches_below)
+    )
+    bar = axes.figure.colorbar(scale, cax=place, orientation="horizontal")
+    bar.set_ticks([-limit, 0, limit], labels=[f"{-limit:.2g}", "0", f"+{limit:.2g}"])
+    bar.set_label(literal(label, 60), size=9)
+
+
+def in_rows(tiles: Sequence[Rgb], across: int) -> list[Sequence[Rgb]]:
+    return [tiles[start : start + across] for start in range(0, len(tiles), across)]

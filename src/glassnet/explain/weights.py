@@ -1,0 +1,136 @@
+"""A first layer's weights, as pictures of what each unit looks for."""
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from glassnet import nn
+from glassnet.errors import GlassnetError
+from glassnet.explain.examples import class_number
+from glassnet.explain.tiles import Rgb, diverging, folded, in_rows, tile_panel
+from glassnet.explain.view import Panel, View
+from glassnet.model import Model
+from glassnet.nn import Array
+
+_MOST_OUTPUTS, _MOST_FILTERS, _MOST_CLASSES = 40, 64, 12
+_UNITS_OF_ONE_CLASS, _UNITS_OF_EACH_CLASS = 12, 6
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WeightPictures(View):
+    """`weights` is (pictures, height, width, channels), or (pictures, features).
+
+    `units` are the outputs, hidden units or filters shown. Hidden units come in a row for each of `classes`.
+    """
+
+    kind: str  # "outputs", "hidden" or "filters"
+    weights: Array
+    units: list[int]
+    classes: list[str]
+
+    @property
+    def in_colour(self) -> bool:
+        return self.kind == "filters" and self.weights.shape[-1] == 3
+
+    @property
+    def _signed(self) -> Array:
+        """One number for each pixel: its weight when it brightens in every channel at once."""
+        weights = self.weights
+        return weights.sum(axis=3) if weights.ndim == 4 else np.stack([folded(row) for row in weights])
+
+    @property
+    def limit(self) -> float:
+        """The size of weight at which the colours end. A few outliers do not pale the rest."""
+        return float(np.quantile(np.abs(self._signed), 0.998))
+
+    def tiles(self) -> list[Rgb]:
+        if not self.in_colour:
+            return list(diverging(self._signed, self.limit))
+        sizes = np.abs(self.weights).max(axis=(1, 2, 3), keepdims=True) + 1e-30
+        return list(np.rint(127.5 + 127.5 * self.weights / sizes).astype(np.uint8))
+
+    def panels(self) -> list[Panel]:
+        tiles, limit, count = self.tiles(), self.limit, len(self.units)
+        if self.kind == "outputs":
+            alt = f"The weights of {count} outputs. Red inputs speak for the class and blue ones against it."
+            rows = in_rows(tiles, 5 if count > 6 else 3)
+            return [
+                tile_panel(
+                    "Each class's weights", alt, rows, captions=self.classes, limit=limit, note="weight"
+                )
+            ]
+        if self.kind == "filters":
+            alt = (
+                f"{count} filters of the first layer: the small patterns that it looks for all over a "
+                "picture."
+            )
+            rows = in_rows(tiles, 8 if count > 12 else 6)
+            key, note = (None, "mid-grey is a weight of 0") if self.in_colour else (limit, "weight")
+            return [tile_panel("The first layer's filters", alt, rows, limit=key, note=note)]
+        if len(self.classes) == 1:
+            title, captions = f"Units that speak for {self.classes[0]}", [f"unit {n}" for n in self.units]
+            alt = (
+                f"The weights of the hidden units that speak most for {self.classes[0]}: "
+                f"{', '.join(captions)}."
+            )
+            return [tile_panel(title, alt, in_rows(tiles, 4), captions=captions, limit=limit, note="weight")]
+        alt = "For each class, the weights of the hidden units that speak most for it, the strongest first."
+        rows = in_rows(tiles, count // len(self.classes))
+        return [
+            tile_panel(
+                "Units that speak for each class", alt, rows, names=self.classes, limit=limit, note="weight"
+            )
+        ]
+
+
+def weight_pictures(model: Model, label: str | None = None) -> WeightPictures:
+    """One picture for each output of a network without hidden layers, the hidden units that speak most for
+    each class (or for the class `label`), or the filters of a convolution or backbone."""
+    if model.backbone:
+        filters = next(t for t in model.backbone.tensors.values() if t.ndim == 4 and t.shape[1] == 3)
+        return _filters(filters.transpose(0, 2, 3, 1), label)
+    layout = model.layout
+    weighted = [
+        index for index, layer in enumerate(model.network.layers) if isinstance(layer, nn.Conv | nn.Dense)
+    ]
+    if not weighted:
+        raise GlassnetError("This network has no Conv or Dense layer, so it has no weights to draw.")
+    first = weighted[0]
+    weights = np.moveaxis(layout.parameters.of_layer(model.parameters, first)["W"], -1, 0)
+    if weights.ndim == 4:
+        return _filters(weights, label)
+    unflattened = [shape for shape in layout.shapes[: first + 1] if math.prod(shape) == weights.shape[1]]
+    weights = weights.reshape(-1, *unflattened[0])
+    numbers = list(range(len(model.classes))) if label is None else [class_number(model.classes, label)]
+    if len(weighted) == 1:
+        numbers = numbers[:_MOST_OUTPUTS]
+        return WeightPictures("outputs", weights[numbers], numbers, [model.classes[n] for n in numbers])
+    numbers, each = numbers[:_MOST_CLASSES], _UNITS_OF_EACH_CLASS if label is None else _UNITS_OF_ONE_CLASS
+    units = np.argsort(-_voices(model, first, numbers), axis=1, kind="stable")[:, :each].ravel().tolist()
+    return WeightPictures("hidden", weights[units], units, [model.classes[n] for n in numbers])
+
+
+def _filters(weights: Array, label: str | None) -> WeightPictures:
+    if label is not None:
+        raise GlassnetError(
+            "This model starts with filters, which all classes share. Leave out the class, or use `plot why`."
+        )
+    return WeightPictures("filters", weights[:_MOST_FILTERS], list(range(len(weights)))[:_MOST_FILTERS], [])
+
+
+def _voices(model: Model, index: int, classes: list[int]) -> Array:
+    """(classes, units): how far a typical rise of each unit of a layer lifts a class above the others.
+
+    The slopes come from backpropagation, averaged over random inputs, so any layers may lie in between.
+    """
+    x = np.random.default_rng(0).standard_normal((128, *model.layout.shapes[0]), np.float32)
+    passes = list(model.network.passes(x, model.parameters, model.state))
+    logits, unused, slopes = passes[-1][0], np.zeros_like(model.parameters), []
+    for number in classes:
+        dy: Array = np.full_like(logits, -1 / logits.shape[1])
+        dy[:, number] += 1
+        for later in range(len(passes) - 1, index, -1):
+            dy = passes[later][1](dy, model.layout.parameters.of_layer(unused, later))
+        slopes.append(dy.mean(axis=0))
+    return np.asarray(np.array(slopes) * passes[index][0].std(axis=0))
