@@ -150,3 +150,18 @@ def test_an_answer_depends_on_neither_the_batch_nor_the_threads_nor_earlier_widt
                 together, np.concatenate(list(pool.map(runner.logits, lines[:, None])))
             )
     assert runner.logits(lines[:0]).shape == (0, *together.shape[1:])
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        [nn.Conv(6, 5, padding=2), nn.MaxPool(), nn.ReLU(), nn.Conv(70, (2, 3)), nn.MaxPool((2, 1))],
+        [nn.Conv(17, 3, stride=2), nn.ReLU(), nn.MaxPool(3, 2), nn.AveragePool((1, 2)), nn.BatchNorm()],
+        [nn.Conv(43, 1), nn.Conv(37, 3, padding=1), nn.BatchNorm(), nn.ReLU(), nn.MaxPool((3, 1))],
+        [nn.Conv(19, 1), nn.Conv(33, 5), nn.ReLU()],
+        [nn.Flatten(), nn.Dense(67), nn.Sigmoid(), nn.Dropout(), nn.Dense(1)],
+    ],
+)
+def test_odd_sizes(layers):
+    """tests/kernels runs these again for other processors, with a fence behind every array."""
+    check(layers, (3, 15, 11, 3))

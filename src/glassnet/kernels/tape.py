@@ -37,8 +37,8 @@ def allocate(shape: int | tuple[int, ...], dtype: DTypeLike = np.float32) -> NDA
     return raw[start : start + size].view(dtype).reshape(shape)
 
 
-def allocate_copy(values: NDArray[Any]) -> NDArray[np.float32]:
-    copy = allocate(values.shape)
+def allocate_copy(values: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArray[Any]:
+    copy = allocate(values.shape, dtype)
     copy[...] = values
     return copy
 

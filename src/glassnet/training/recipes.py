@@ -10,7 +10,7 @@ def _block(channels: int) -> tuple[nn.Layer, ...]:
     return nn.Conv(channels, 3, padding=1, bias=False), nn.BatchNorm(), nn.ReLU()
 
 
-SOFTMAX = Recipe("softmax", init="zeros", optimizer="momentum", lr=0.01, l2=1e-4, epochs=10, min_steps=400)
+SOFTMAX = Recipe("softmax", init="zeros", optimizer="momentum", lr=0.03, l2=3e-4, epochs=10, min_steps=400)
 
 SIGMOID = Recipe(
     "sigmoid",
@@ -19,9 +19,9 @@ SIGMOID = Recipe(
     init="xavier",
     loss=nn.Logistic(),
     optimizer="momentum",
-    lr=0.1,
-    l2=5e-5,
-    epochs=20,
+    lr=0.2,
+    l2=1e-4,
+    epochs=30,
     min_steps=1500,
 )
 
@@ -62,8 +62,9 @@ BEST = Recipe(
         nn.MaxPool(),
         *_block(128),
         *_block(128),
+        nn.MaxPool(3, stride=2),
     ),
-    dropout=0.3,
+    dropout=0.2,
     loss=nn.CrossEntropy(smoothing=0.1),
     optimizer="muon",
     lr=3e-3,

@@ -6,7 +6,7 @@ import numpy as np
 
 from glassnet.kernels.native import kernel
 from glassnet.kernels.processor import LANES, REGISTERS, tile_rows
-from glassnet.kernels.tape import SLACK, allocate
+from glassnet.kernels.tape import SLACK, allocate, allocate_copy
 from glassnet.nn.conv import Conv
 from glassnet.nn.fused import geometry
 from glassnet.nn.fused.linear import pad
@@ -25,7 +25,7 @@ def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
     # The convolution's positions, reordered so that those of one pooling window come together.
     positions = (*site.shape[:3], 1)
     members = geometry.corners(positions, pool.window)[:, None] + geometry.taps(positions, pool.window.size)
-    rows = geometry.corners(padded.shape, layer.window)[members]
+    rows = allocate_copy(geometry.corners(padded.shape, layer.window)[members], np.int32)
     depths = geometry.patch(padded.shape, layer.window.size)
 
     y = site.saved("y", (len(x), *pool.window.positions(site.shape[1:]), layer.channels), padded)

@@ -1,0 +1,45 @@
+"""Runs a few of the fused tests with forbidden memory right behind every array, so that a stray access crashes.
+
+The processor comes from Numba's variables, and its number of vector registers from the first argument.
+"""
+
+import ctypes
+import mmap
+import sys
+
+import numpy as np
+import pytest
+
+from glassnet.kernels import processor, tape
+
+processor.REGISTERS = int(sys.argv[1])
+processor.WIDEST_TILE = 4 if processor.REGISTERS == 32 else 3
+libc, plain_call = ctypes.CDLL(None), tape.Tape.call
+
+
+def fenced(shape, dtype=np.float32, slack=tape.SLACK):
+    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    fence = ((size + 4 * slack) // mmap.PAGESIZE + 1) * mmap.PAGESIZE
+    raw = np.frombuffer(mmap.mmap(-1, fence + mmap.PAGESIZE), np.uint8)
+    assert libc.mprotect(ctypes.c_void_p(raw.ctypes.data + fence), ctypes.c_size_t(mmap.PAGESIZE), 0) == 0
+    return raw[fence - 4 * slack - size :][:size].view(dtype).reshape(shape)
+
+
+def fenced_table(argument):
+    """Tables that come straight from NumPy have no slack at all."""
+    if not isinstance(argument, np.ndarray) or argument.dtype != np.int32:
+        return argument
+    if isinstance(getattr(argument.base, "base", None), memoryview):
+        return argument
+    table = fenced(argument.shape, np.int32, slack=0)
+    table[...] = argument
+    return table
+
+
+tape.allocate = fenced
+tape.Tape.call = lambda self, address, *arguments: plain_call(self, address, *map(fenced_table, arguments))
+
+from glassnet.nn.fused.site import Workspace  # noqa: E402  (It must see the new allocate.)
+
+Workspace._carve = lambda self, size, dtype: fenced(size, dtype)
+sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", "tests/nn/test_fused.py", "-k", "odd_sizes"]))
