@@ -57,7 +57,8 @@ class GradientCheck(View):
         alt = (
             f"Error against step size. At their best, central differences agree to {central.min():.0e} and "
             f"one-sided ones to {one_sided.min():.0e}; larger steps feel the curvature, and smaller ones "
-            "drown in rounding."
+            "drown in rounding: a one-sided step of 1e-12 is off by "
+            f"{one_sided[np.argmin(abs(STEPS - 1e-12))]:.0e}."
         )
         height = max(3.4, 1 + 0.17 * len(self.comparisons))
         return [Panel("Each gradient's error", self._verdict(), self._draw_errors, height),

@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 LARGEST_GRID = 400
 _STRETCH = 40  # the ratio of the two curvatures in the valley that is looked for
+_LEVEL = 1000  # and the ratio from which its floor counts as level
 _ARRIVED = 0.01  # the share of the starting height that is left
 _CANDIDATES = 400
 
@@ -97,7 +98,7 @@ class Landscape(View):
             return (
                 f"The cost does not depend on {' or '.join(self.names)}. With no slope, neither method moves."
             )
-        if self.stretch > 1000:
+        if self.stretch >= _LEVEL:
             shape = (
                 "a level trough: the two weights do the same job, so there is no slope along it for "
                 "momentum to gather"
@@ -154,7 +155,9 @@ def two_weight_landscape(
     stretch = float(curvatures[1] / max(curvatures[0], 1e-6 * curvatures[1], 1e-30))
     # Far along the valley's floor and a little way up its side, yet near enough that the cost still curves.
     reach = (
-        surface.unit * np.array([math.sqrt(np.clip(stretch, 1, _STRETCH)) if stretch < 1000 else 1, 1.2]) / 2
+        surface.unit
+        * np.array([math.sqrt(np.clip(stretch, 1, _STRETCH)) if stretch < _LEVEL else 0, 1.2])
+        / 2
     )
     start = lowest + directions @ reach
     lr = lr or _largest_steady_rate(surface, start, 1 / max(curvatures[1], 1e-12))

@@ -87,7 +87,7 @@ def diverging_key(axes: "Axes", limit: float, label: str) -> None:
 
     limit = limit or 1
     scale = ScalarMappable(Normalize(-limit, limit), DIVERGING)
-    inches_below = axes.figure.dpi_scale_trans + ScaledTranslation(0, 0, axes.transAxes)
+    inches_below = axes.figure.dpi_scale_trans + ScaledTranslation(0, 0, axes.transAxes)  # type: ignore[arg-type]
     place = axes.inset_axes(
         (0.2, -0.2, 0.6, 0.1), transform=blended_transform_factory(axes.transAxes, inches_below)
     )

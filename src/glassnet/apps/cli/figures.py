@@ -3,21 +3,20 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
-import typer
+import click
 
-from glassnet.apps.cli.output import DATA_HELP, check_free, next_free, printable, say
+from glassnet.apps.cli.options import option
+from glassnet.apps.cli.output import check_free, next_free, printable, say
 
 if TYPE_CHECKING:
     from glassnet.explain import View
 
-DataArgument = Annotated[str, typer.Argument(metavar="DATA", help=DATA_HELP)]
-FigureOption = Annotated[
-    Path | None,
-    typer.Option("--out", metavar="FILE", help="A .png, .svg or .pdf. By default, a free name here."),
-]
-LabelOption = Annotated[str | None, typer.Option("--class", metavar="NAME", help="The class to look at.")]
+data_argument = click.argument("data")
+figure_option = option("--out", "FILE", "A .png, .svg or .pdf. By default, the next free name here.")
+label_option = click.option("--class", "label", metavar="NAME", help="The class to look at.")
+seed_option = option("--seed", "N", "Another seed makes other random choices.", click.IntRange(0), default=0)
 
 
 @contextmanager

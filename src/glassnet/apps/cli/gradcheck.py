@@ -1,35 +1,35 @@
 import runpy
+import sys
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from glassnet.apps.cli.figures import destination, print_view
-from glassnet.apps.cli.output import Force
+from glassnet.apps.cli.figures import (
+    destination,
+    print_view,
+    seed_option,
+)
+from glassnet.apps.cli.options import force_option, option
 from glassnet.errors import GlassnetError
 
 _CLASSES = 10
 
 
-def command(
-    recipe: Annotated[
-        str, typer.Option(metavar="NAME", help="The recipe whose network and loss are checked.")
-    ] = "fast",
-    network: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE.py", help="Run this file of yours, and check what it calls `network` instead."
-        ),
-    ] = None,
-    shape: Annotated[
-        str, typer.Option(metavar="N,N,N", help="One input: height,width,channels or features.")
-    ] = "28,28,1",
-    seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Also draw error against step size.")
-    ] = None,
-    force: Force = False,
-) -> None:
+@click.command
+@option(
+    "--recipe", "NAME", "The recipe whose network and loss are checked. By default, fast.", default="fast"
+)
+@option("--network", "FILE", "Run this Python file of yours, and check what it calls `network` instead.")
+@option(
+    "--shape",
+    "N,N,N",
+    "One input's height,width,channels, or its length. By default, 28,28,1.",
+    default="28,28,1",
+)
+@seed_option
+@option("--out", "FILE", "Also draw error against step size, as .png, .svg or .pdf.")
+@force_option
+def command(recipe: str, network: Path | None, shape: str, seed: int, out: Path | None, force: bool) -> None:
     """Compare each layer's backpropagation with central differences. The exit status is 1 if they differ."""
     from glassnet import nn
     from glassnet.explain import check_gradient
@@ -54,4 +54,4 @@ def command(
     if out:
         with destination(out, force, "gradcheck") as path:
             check.save(path)
-    raise typer.Exit(0 if check.passed else 1)
+    sys.exit(0 if check.passed else 1)

@@ -1,28 +1,35 @@
 import csv
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from glassnet.apps.cli import output
-from glassnet.apps.cli.figures import DataArgument, FigureOption, LabelOption, destination, present
-from glassnet.apps.cli.output import Force, Format, ModelArgument
+from glassnet.apps.cli.figures import (
+    data_argument,
+    destination,
+    figure_option,
+    label_option,
+    present,
+)
+from glassnet.apps.cli.options import DATA_HELP, PATH, force_option, model_argument, option
+from glassnet.apps.cli.output import Format
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
 
-command = typer.Typer(no_args_is_help=True, help="Draw one view of a model, and print what it shows.")
+
+@click.group
+def command() -> None:
+    """Draw one view of a model, and print what it shows."""
 
 
-@command.command()
-def curves(
-    model_files: Annotated[list[Path], typer.Argument(metavar="MODELS...", help="The runs to overlay.")],
-    test: Annotated[
-        bool, typer.Option("--test", help="Add the curves that `train --test-curve` recorded.")
-    ] = False,
-    out: FigureOption = None,
-    force: Force = False,
-) -> None:
+@command.command
+@click.argument("model_files", metavar="MODELS...", nargs=-1, required=True, type=PATH)
+@click.option("--test", is_flag=True, help="Add the curves that `train --test-curve` recorded.")
+@figure_option
+@force_option
+def curves(model_files: tuple[Path, ...], test: bool, out: Path | None, force: bool) -> None:
     """Cost and accuracy as training went on."""
     from glassnet import explain, load_model
 
@@ -32,10 +39,12 @@ def curves(
         present(explain.learning_curves(runs, test=test), path)
 
 
-@command.command()
-def weights(
-    model_file: ModelArgument, label: LabelOption = None, out: FigureOption = None, force: Force = False
-) -> None:
+@command.command
+@model_argument
+@label_option
+@figure_option
+@force_option
+def weights(model_file: Path, label: str | None, out: Path | None, force: bool) -> None:
     """The first layer's weights as pictures."""
     from glassnet import explain, load_model
 
@@ -43,39 +52,33 @@ def weights(
         present(explain.weight_pictures(load_model(model_file), label), path)
 
 
-@command.command()
+@command.command(epilog=DATA_HELP)
+@model_argument
+@data_argument
+@option(
+    "--pair",
+    "WEIGHTS",
+    'valley (the default), border, or two such as "1.W[406,3] 1.W[407,3]".',
+    default="valley",
+)
+@click.option("--run", is_flag=True, help="Train again, and draw a plane through the whole run instead.")
+@option("--momentum", "X", "By default 0.8.", float)
+@option("--lr", "X", "By default, a rate that suits plain descent.", float)
+@option("--steps", "N", "By default 30.", int)
+@option("--grid", "N", "Points a side: by default 50, or 25 with --run.", int)
+@figure_option
+@force_option
 def landscape(
-    model_file: ModelArgument,
-    data: DataArgument,
-    pair: Annotated[
-        str,
-        typer.Option(
-            metavar="WEIGHTS", help='valley, border, or two weights such as "1.W[406,3] 1.W[407,3]".'
-        ),
-    ] = "valley",
-    run: Annotated[
-        bool, typer.Option("--run", help="Train again, and draw a plane through the whole run.")
-    ] = False,
-    momentum: Annotated[float | None, typer.Option(metavar="X", help="By default 0.8.")] = None,
-    lr: Annotated[
-        float | None, typer.Option(metavar="X", help="By default, one that suits plain descent.")
-    ] = None,
-    steps: Annotated[int | None, typer.Option(metavar="N", help="By default 30.")] = None,
-    grid: Annotated[
-        int | None, typer.Option(metavar="N", help="Points a side: 50, or 25 with --run.")
-    ] = None,
-    out: FigureOption = None,
-    force: Force = False,
+    model_file: Path, data: str, pair: str, run: bool, out: Path | None, force: bool, **given: Any
 ) -> None:
     """The cost over two weights, with the paths of plain descent and of momentum."""
     from glassnet import explain, load_data, load_model
 
-    if run and (pair != "valley" or {momentum, lr, steps} != {None}):
+    options = {name: value for name, value in given.items() if value is not None}
+    if run and (pair != "valley" or options.keys() - {"grid"}):
         raise GlassnetError(
             "--run repeats the model's own run. Leave out --pair, --momentum, --lr and --steps."
         )
-    given = {"momentum": momentum, "lr": lr, "steps": steps, "grid": grid}
-    options: dict[str, Any] = {name: value for name, value in given.items() if value is not None}
     with destination(out, force, "landscape") as path:
         with progress_bar() as bar:
             model, examples = load_model(model_file), load_data(data)
@@ -91,14 +94,13 @@ def landscape(
         present(view, path)
 
 
-@command.command()
-def why(
-    model_file: ModelArgument,
-    picture: Annotated[Path, typer.Argument(metavar="PICTURE")],
-    label: LabelOption = None,
-    out: FigureOption = None,
-    force: Force = False,
-) -> None:
+@command.command
+@model_argument
+@click.argument("picture", type=PATH)
+@label_option
+@figure_option
+@force_option
+def why(model_file: Path, picture: Path, label: str | None, out: Path | None, force: bool) -> None:
     """The parts of a picture that mattered for the answer, and each layer's activations."""
     from glassnet import explain, load_model
 
@@ -108,13 +110,12 @@ def why(
         present(view, path)
 
 
-@command.command()
-def cost(
-    depth: Annotated[int, typer.Option(metavar="N", help="The depth at which the width is varied.")] = 4,
-    width: Annotated[int, typer.Option(metavar="N", help="The width at which the depth is varied.")] = 4,
-    out: FigureOption = None,
-    force: Force = False,
-) -> None:
+@command.command
+@option("--depth", "N", "The depth at which the width is varied. By default 4.", int, default=4)
+@option("--width", "N", "The width at which the depth is varied. By default 4.", int, default=4)
+@figure_option
+@force_option
+def cost(depth: int, width: int, out: Path | None, force: bool) -> None:
     """What a gradient costs by backpropagation, by a pass per weight, and path by path."""
     from glassnet import explain
 
@@ -122,10 +123,12 @@ def cost(
         present(explain.gradient_cost(depth=depth, width=width), path)
 
 
-@command.command()
-def health(
-    model_file: ModelArgument, data: DataArgument, out: FigureOption = None, force: Force = False
-) -> None:
+@command.command(epilog=DATA_HELP)
+@model_argument
+@data_argument
+@figure_option
+@force_option
+def health(model_file: Path, data: str, out: Path | None, force: bool) -> None:
     """Saturated and dead units, and the size of the gradient, in each layer."""
     from glassnet import explain, load_data, load_model
 
@@ -135,10 +138,12 @@ def health(
         present(view, path)
 
 
-@command.command()
-def mistakes(
-    model_file: ModelArgument, data: DataArgument, out: FigureOption = None, force: Force = False
-) -> None:
+@command.command(epilog=DATA_HELP)
+@model_argument
+@data_argument
+@figure_option
+@force_option
+def mistakes(model_file: Path, data: str, out: Path | None, force: bool) -> None:
     """The confusion matrix, the most confident errors, and calibration."""
     from glassnet import explain, load_data, load_model
 
@@ -148,16 +153,13 @@ def mistakes(
         present(view, path)
 
 
-@command.command()
-def labels(
-    model_file: ModelArgument,
-    data: DataArgument,
-    table: Annotated[
-        Path | None, typer.Option("--list", metavar="FILE.csv", help="List every doubted label.")
-    ] = None,
-    out: FigureOption = None,
-    force: Force = False,
-) -> None:
+@command.command(epilog=DATA_HELP)
+@model_argument
+@data_argument
+@click.option("--list", "table", metavar="FILE", type=PATH, help="List every doubted label in a .csv.")
+@figure_option
+@force_option
+def labels(model_file: Path, data: str, table: Path | None, out: Path | None, force: bool) -> None:
     """The training labels that are most likely wrong."""
     from glassnet import explain, load_data, load_model
 

@@ -1,22 +1,23 @@
 from pathlib import Path
-from typing import Annotated
 
-import typer
+import click
 
-from glassnet.apps.cli.figures import DataArgument, destination
-from glassnet.apps.cli.output import Force, ModelArgument, printable
+from glassnet.apps.cli.figures import (
+    data_argument,
+    destination,
+)
+from glassnet.apps.cli.options import DATA_HELP, force_option, model_argument, option
+from glassnet.apps.cli.output import printable
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
 
 
-def command(
-    model_file: ModelArgument,
-    data: DataArgument,
-    out: Annotated[
-        Path | None, typer.Option(metavar="FILE.html", help="By default, a free name here.")
-    ] = None,
-    force: Force = False,
-) -> None:
+@click.command(epilog=DATA_HELP)
+@model_argument
+@data_argument
+@option("--out", "FILE", "An .html file. By default, the next free name here.")
+@force_option
+def command(model_file: Path, data: str, out: Path | None, force: bool) -> None:
     """Write one web page on how good a model is, where it goes wrong, and what goes on inside it."""
     from glassnet.data import load_data
     from glassnet.explain import write_report

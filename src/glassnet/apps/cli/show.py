@@ -1,24 +1,28 @@
-from typing import Annotated
+from pathlib import Path
 
-import typer
+import click
 
-from glassnet.apps.cli.figures import DataArgument, FigureOption, LabelOption, destination, present
-from glassnet.apps.cli.output import Force
+from glassnet.apps.cli.figures import (
+    destination,
+    figure_option,
+    label_option,
+    present,
+    seed_option,
+)
+from glassnet.apps.cli.options import DATA_HELP, force_option, option
 from glassnet.apps.cli.progress import progress_bar
 
 
+@click.command(epilog=DATA_HELP)
+@click.argument("data", default="sample")
+@option("--index", "N", "Show only this example, counted from 0.", int)
+@option("--split", "NAME", "Where --index counts: train, valid or test.", default="train")
+@label_option
+@seed_option
+@figure_option
+@force_option
 def command(
-    data: DataArgument = "sample",
-    index: Annotated[
-        int | None, typer.Option(metavar="N", help="Show only this example, counted from 0.")
-    ] = None,
-    split: Annotated[
-        str, typer.Option(metavar="NAME", help="Where --index counts: train, valid or test.")
-    ] = "train",
-    label: LabelOption = None,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="Another seed shows other examples.")] = 0,
-    out: FigureOption = None,
-    force: Force = False,
+    data: str, index: int | None, split: str, label: str | None, seed: int, out: Path | None, force: bool
 ) -> None:
     """Draw ten examples of each class, and count them."""
     from glassnet import explain
