@@ -32,12 +32,14 @@ class Preparation:
     @classmethod
     def learn(cls, inputs: NDArray[Any]) -> "Preparation":
         """From training inputs: uint8 (n, height, width, channels) or float32 (n, features)."""
-        is_pictures = inputs.ndim == 4
-        sample = even_sample(inputs) if is_pictures else inputs
+        sample = even_sample(inputs, 500 if inputs.ndim == 4 else 4000)
         values = sample.reshape(-1, inputs.shape[-1])
         mean, std = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
-        std[std <= 1e-6 * np.abs(mean)] = 1  # a constant carries nothing to scale
-        drawing = DrawingStyle.learn(sample) if is_pictures else None
+        # A feature that is nearly always the same, such as a corner pixel, must not be magnified.
+        if inputs.ndim == 2:
+            std = np.maximum(std, np.ptp(inputs, axis=0) / 8)
+        std[std <= 1e-6 * np.abs(mean)] = 1
+        drawing = DrawingStyle.learn(sample) if inputs.ndim == 4 and inputs.dtype == np.uint8 else None
         return cls(inputs.shape[1:], tuple(mean.tolist()), tuple(std.tolist()), drawing)
 
     @property
@@ -105,6 +107,6 @@ class Preparation:
         return cls(shape, mean, std, DrawingStyle(**drawing) if drawing else None)
 
 
-def even_sample(inputs: NDArray[Any], count: int = 500) -> NDArray[Any]:
+def even_sample(inputs: NDArray[Any], count: int) -> NDArray[Any]:
     """`count` of `inputs`, spread evenly, since data is often sorted by class."""
     return np.take(inputs, np.linspace(0, len(inputs) - 1, min(len(inputs), count)).astype(int), axis=0)

@@ -49,7 +49,7 @@ def _paper(pixels: Floats) -> Floats:
     terms = np.stack(np.broadcast_arrays(np.float32(1), x, y, x * x, x * y, y * y), axis=2)
     step = max(1, min(height, width) // 48)
     places, colours = terms[::step, ::step].reshape(-1, 6), pixels[::step, ::step].reshape(-1, channels)
-    outer = np.abs(places[:, 1:3]).max(axis=1) >= min(0.7, np.abs(places[:, 1:3]).max())
+    outer = np.abs(places[:, 1:3]).sum(axis=1) >= 1.5  # the corners: even a tight crop has paper there
     fit = np.zeros((6, channels), np.float32)
     fit[0] = np.median(colours[outer], axis=0)
     for _ in range(3):

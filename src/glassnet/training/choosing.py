@@ -32,17 +32,18 @@ ALEXNET = Recipe(
     hidden=(50,),
     init="xavier",
     loss=nn.CrossEntropy(smoothing=0.1),
-    lr=2e-4,
-    weight_decay=0.05,
+    lr=5e-4,
+    weight_decay=30.0,  # with so many inputs, the random start would otherwise outweigh all that is learned
     batch_size=32,
     min_steps=300,
 )
 MLP_FOR_PHOTOS = MLP.override(
     loss=nn.CrossEntropy(smoothing=0.1),
-    lr=5e-4,
+    lr=2e-4,
+    weight_decay=10.0,
     batch_size=64,
     min_steps=900,
-    augmentation=Augmentation(shift=0.04),
+    augmentation=Augmentation(shift=0.03, rotate=6, scale=0.05),
 )
 
 NAMED = RECIPES | {recipe.name: recipe for recipe in (ALEXNET, TRANSFER)}

@@ -48,7 +48,9 @@ def fit_transfer(
     directions = _principal_directions(mixture.apply(features[_spread(labels, _DIRECTIONS, seed)]))
     blocks = np.array_split(features, len(features) // 500 + 1)
     inputs = np.concatenate([mixture.apply(block) @ directions for block in blocks])
-    recipe = recipe.override(l2=recipe.l2 or _PENALTY * float(np.square(directions[:, -1]).sum()) / len(labels))
+    recipe = recipe.override(
+        l2=recipe.l2 or _PENALTY * float(np.square(directions[:, -1]).sum()) / len(labels)
+    )
     if recipe.hidden and recipe.init == "zeros":
         recipe = recipe.override(init="he", lr=min(recipe.lr, 0.2))
 
