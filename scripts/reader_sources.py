@@ -1,0 +1,105 @@
+"""The handwriting and fonts that the shipped reader's lines are composed from."""
+
+import gzip
+import json
+from collections import defaultdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+from PIL import ImageFont
+
+from glassnet.reader.synth import glyphs
+from glassnet.reader.synth.glyphs import Hand
+from glassnet.reader.synth.haste import hasty_hand
+from glassnet.reader.synth.paper import Paper
+from glassnet.reader.synth.scribe import Scribe
+from glassnet.reader.synth.templates import template_hand
+
+FONT_FOLDER = Path("/usr/share/fonts")
+FONT_PACKAGES = """breip bwht comic-neue dancingscript dejavu-core dkg-handwriting ecolier-court humor-sans
+kaushanscript kiloji klee kristi leckerli-one liberation lobster rufscript seto sjfonts tomsontalks urw-base35
+yusei-magic"""
+SCRIPT_FONTS = """BecauseWe* Breip ComicNeue-Regular ComicNeue-Italic DancingScript* Delphine dkg dkgIt
+Ecolier-court Humor-Sans KaushanScript* kiloji KleeOne-Regular Kristi LeckerliOne* lobster Rufscript* setofont
+SteveHand TomsonTalks YuseiMagic* Z003*"""
+PRINT_FONTS = "C059* ComicNeue-Bold DejaVu* Liberation* Nimbus* P052* URWBookman* URWGothic*"
+
+MNIST_HELD_OUT = 4000
+
+
+def scribes(data: Path) -> tuple[Scribe, Scribe]:
+    """One scribe to learn from, and one with other writers' digits, to check and calibrate by."""
+    rng, folder = np.random.default_rng(0), data / "reader-training"
+    images = np.frombuffer(
+        gzip.decompress((data / "mnist/train-images-idx3-ubyte.gz").read_bytes()), np.uint8
+    )
+    labels = np.frombuffer(
+        gzip.decompress((data / "mnist/train-labels-idx1-ubyte.gz").read_bytes()), np.uint8
+    )
+    images, labels = images[16:].reshape(-1, 28, 28), labels[8:]
+    mnist = glyphs.hand_from_pictures(images[:-MNIST_HELD_OUT], labels[:-MNIST_HELD_OUT])
+    other_mnist = glyphs.hand_from_pictures(images[-MNIST_HELD_OUT:], labels[-MNIST_HELD_OUT:])
+    pens, other_pens = pen_digits(folder / "pendigits.jsonl.gz")
+    script_fonts, print_fonts = _fonts(SCRIPT_FONTS), _fonts(PRINT_FONTS)
+    sturdy = [font for font in script_fonts if font["8"][0].pen > 0.06]  # hairlines are lost in tracing
+    font_digits = {digit: [font[digit][0] for font in sturdy] for digit in "0123456789"}
+    templates = template_hand(200, rng)
+    hands = [
+        (mnist, 32),
+        (pens, 14),
+        (hasty_hand(pens, 4, rng), 11),
+        (templates, 10),
+        (hasty_hand(templates, 2, rng), 17),
+        (_scans(folder / "kensanata"), 6),
+        (_arrays(folder / "optdigits.npz"), 3),
+        (_arrays(folder / "semeion.npz", width=0.75), 2),
+        (_arrays(folder / "hwd-1000.npz", dark_ink=True), 3),
+        (font_digits, 4),
+    ]
+    return (
+        Scribe(
+            [hand for hand, _ in hands], [share for _, share in hands], script_fonts, print_fonts, Paper(rng)
+        ),
+        Scribe([other_mnist, other_pens], [1, 1], script_fonts, print_fonts, Paper(rng, 60)),
+    )
+
+
+def _fonts(patterns: str) -> list[Hand]:
+    files = []
+    for pattern in patterns.split():
+        if not (found := sorted(FONT_FOLDER.rglob(f"{pattern}.[ot]tf"))):
+            packages = " ".join(f"fonts-{name}" for name in FONT_PACKAGES.split())
+            raise SystemExit(f"No font {pattern} in {FONT_FOLDER}. On Debian: apt install {packages}")
+        files += found
+    return [glyphs.hand_from_font(ImageFont.truetype(file, 64)) for file in files]
+
+
+def pen_digits(path: Path) -> tuple[Hand, Hand]:
+    """The file is in order of writer, so its last digits are by people who wrote none of the others."""
+    records = [json.loads(line) for line in gzip.decompress(path.read_bytes()).splitlines()]
+    hands: tuple[Hand, Hand] = defaultdict(list), defaultdict(list)
+    for index, record in enumerate(records):
+        glyph = glyphs.from_strokes([np.array(stroke, np.float32) for stroke in record["strokes"] if stroke])
+        hands[index >= len(records) - 1000][record["label"]].append(glyph)
+    return dict(hands[0]), dict(hands[1])
+
+
+def _arrays(path: Path, width: float = 1.0, dark_ink: bool = False) -> Hand:
+    arrays = np.load(path)
+    images = 255 - arrays["images"] if dark_ink else arrays["images"]
+    pictures = []
+    for image, label in zip(images, arrays["labels"], strict=True):
+        # Semeion stretched every digit to a square, its 1s too.
+        narrow = 0.4 if width < 1 and label == 1 else width
+        pictures.append(cv2.GaussianBlur(cv2.resize(image, None, fx=2 * narrow, fy=2), (0, 0), 0.8))
+    return glyphs.hand_from_pictures(pictures, arrays["labels"])
+
+
+def _scans(folder: Path) -> Hand:
+    files = sorted(folder.glob("*/*.png"))
+    inks = [
+        cv2.GaussianBlur(255 - cv2.imread(str(file), cv2.IMREAD_GRAYSCALE), (0, 0), 1.2) for file in files
+    ]
+    stretched = [cv2.normalize(ink, ink, 0, 330, cv2.NORM_MINMAX) for ink in inks]
+    return glyphs.hand_from_pictures(stretched, [int(file.parent.name) for file in files])

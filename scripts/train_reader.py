@@ -1,0 +1,149 @@
+"""Trains the reader that ships with glassnet, on glassnet's own engine.
+
+    python scripts/train_reader.py ../shared/data WORK_FOLDER
+
+WORK_FOLDER keeps the composed lines (8 KB a row) and the checkpoint, so a stopped run goes on from there.
+"""
+
+import argparse
+import dataclasses
+import time
+from pathlib import Path
+from random import Random
+
+import cv2
+import numpy as np
+from reader_sources import scribes
+
+from glassnet import nn
+from glassnet.data.preparation import Preparation
+from glassnet.model import Alphabet, Calibration, Model, load_model
+from glassnet.reader.recogniser import SHIPPED, probabilities
+from glassnet.reader.spelling import is_number, spellings
+from glassnet.reader.strip import ALPHABET, HEIGHT
+from glassnet.reader.synth.scribe import ROW_SYMBOLS, ROW_WIDTH, Line, Scribe, pack
+from glassnet.training.loop import Progress, fit
+from glassnet.training.recipe import Recipe
+from glassnet.training.sources import Examples
+
+RECIPE = Recipe(
+    "reader",
+    loss=nn.CTC(),
+    optimizer="muon",
+    lr=2.5e-3,
+    weight_decay=0.03,
+    warmup=0.03,
+    batch_size=32,
+    group_size=8,
+)
+BLOCK = 1000  # rows composed from one seed
+RIGHT_WHEN_SURE = 0.995  # on held-out writers; real pages are promised 99%
+
+
+def block(
+    channels: int, size: tuple[int, int] = (3, 3), pool: tuple[int, int] | None = None
+) -> list[nn.Layer]:
+    padding = (1 if size == (3, 3) else 0, size[1] // 2)
+    pooling = [nn.MaxPool(pool)] if pool else []
+    return [nn.Conv(channels, size, padding=padding, bias=False), *pooling, nn.BatchNorm(), nn.ReLU()]
+
+
+NETWORK = nn.Network(
+    *block(16, pool=(2, 2)),
+    *block(48, pool=(2, 2)),  # from here on, a step for every 4 pixels
+    *block(64),
+    *block(64, pool=(2, 1)),
+    *block(96),
+    *block(96, pool=(2, 1)),
+    *block(128, (2, 3)),  # from here on, one row
+    *block(128, (1, 5)),
+    *block(128, (1, 3)),
+    nn.Conv(len(ALPHABET) + 1, 1),
+)
+
+
+def new_model() -> Model:
+    preparation = Preparation((HEIGHT, ROW_WIDTH, 1), mean=(0.0,), std=(128.0,))
+    layout = NETWORK.layout(preparation.shape)
+    return Model(
+        preparation, NETWORK, layout.parameters.start(), layout.state.start(), Alphabet(ALPHABET), nn.CTC()
+    )
+
+
+def composed(scribe: Scribe, rows: int, folder: Path) -> tuple[np.ndarray, np.ndarray]:
+    pictures_file, targets_file = folder / f"pictures-{rows}.npy", folder / f"targets-{rows}.npy"
+    if not targets_file.exists():
+        pictures = np.lib.format.open_memmap(pictures_file, "w+", np.uint8, (rows, HEIGHT, ROW_WIDTH, 1))
+        targets = np.empty((rows, ROW_SYMBOLS), np.int32)
+        for start in range(0, rows, BLOCK):
+            rng, place = Random(start), slice(start, start + BLOCK)
+            pictures[place], targets[place] = pack(lambda rng=rng: scribe.line(rng), len(targets[place]), rng)
+        np.save(targets_file, targets)
+    return np.load(pictures_file, mmap_mode="r"), np.load(targets_file)
+
+
+def calibrated(model: Model, lines: list[Line]) -> Model:
+    """Fits the temperature, then the lowest threshold above which numbers are right often enough."""
+    plain = dataclasses.replace(model, calibration=Calibration())
+    outputs = [probabilities(plain, strip) for strip, _ in lines]
+
+    def spelled(temperature: float) -> list[dict[str, float]]:
+        return [
+            spellings(model.loss.probabilities(np.log(output + 1e-30) / temperature)) for output in outputs
+        ]
+
+    def cost(temperature: float) -> float:
+        found = zip(spelled(temperature), lines, strict=True)
+        return -float(np.mean([np.log(texts.get(text, 0) + 1e-5) for texts, (_, text) in found]))
+
+    temperature = min((0.9, 1.0, 1.1, 1.2), key=cost)
+    best = [max(texts.items(), key=lambda item: item[1]) for texts in spelled(temperature)]
+    answers = [
+        (p, text == truth) for (text, p), (_, truth) in zip(best, lines, strict=True) if is_number(text)
+    ]
+    confidences, right = np.array(sorted(answers, reverse=True)).T
+    sure = np.flatnonzero(right.cumsum() / np.arange(1, len(right) + 1) >= RIGHT_WHEN_SURE).max(initial=0)
+    print(f"Held out: {right.mean():.2%} right, {sure / len(right):.1%} sure from {confidences[sure]:.3f}")
+    return dataclasses.replace(
+        model, calibration=Calibration(temperature, round(float(confidences[sure]), 3))
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("data", type=Path, help="holds mnist/ and reader-training/")
+    parser.add_argument("work", type=Path)
+    parser.add_argument("--rows", type=int, default=400_000, help="of about 3.5 lines each")
+    parser.add_argument("--epochs", type=float, default=4)
+    parser.add_argument("--start", type=Path, help="a reader to train further, in place of random weights")
+    parser.add_argument("--out", type=Path, default=SHIPPED)
+    arguments = parser.parse_args()
+    arguments.work.mkdir(parents=True, exist_ok=True)
+    cv2.setNumThreads(1)
+
+    scribe, other_scribe = scribes(arguments.data)
+    rng = Random(-1)
+    held_out = pack(lambda: other_scribe.line(rng), 1000, rng)
+    source = Examples(*composed(scribe, arguments.rows, arguments.work), RECIPE.batch_size, seed=0)
+    checkpoint, report_at = arguments.work / "checkpoint.safetensors", 0.0
+
+    def report(now: Progress) -> None:
+        nonlocal report_at
+        if time.monotonic() > report_at:
+            report_at = time.monotonic() + 60
+            print(f"{time.strftime('%X')} step {now.step} of {now.total}: cost {now.cost:.2f}", flush=True)
+
+    start = checkpoint if checkpoint.exists() else arguments.start
+    model = load_model(start) if start else new_model()
+    recipe = RECIPE.override(epochs=arguments.epochs)
+    model = fit(model, source, recipe, watch={"valid": held_out}, out=checkpoint, progress=report)
+    model.save(arguments.out)
+    print(f"Held-out cost: {model.record['history'][-1]['valid']['cost']:.3f}")
+    calibrated(model, [other_scribe.line(rng) for _ in range(20_000)]).save(arguments.out)
+    checkpoint.unlink(missing_ok=True)
+
+
+if __name__ == "__main__":
+    main()

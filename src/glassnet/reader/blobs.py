@@ -1,0 +1,97 @@
+"""Connected patches of ink."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from glassnet.reader.ink import as_grey
+from glassnet.reader.strip import Grey
+
+FAINTEST = 14  # ink must stand this far above its paper, out of 255
+
+
+class Blob(NamedTuple):
+    left: int
+    top: int
+    right: int
+    bottom: int
+    area: int
+    label: int
+    strength: float  # its darkest point, as a share of the page's
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    @property
+    def window(self) -> tuple[slice, slice]:
+        return slice(self.top, self.bottom), slice(self.left, self.right)
+
+
+@dataclass(frozen=True)
+class Blobs:
+    all: list[Blob]
+    faint_dots: list[Blob]  # too slight to shape a word
+    labels: NDArray[np.int32]  # (height, width): which blob each pixel belongs to
+    points: NDArray[np.int32]  # (count, 2): x and y of every pixel of ink
+    pen: float  # the usual width of a stroke
+    paper: int  # the usual value where there is no ink
+    level: float  # ink darker than this was counted
+
+
+def find_blobs(ink: Grey) -> Blobs:
+    """The patches that stand clear of the paper's own grain, each with its fainter fringes."""
+    step = max(ink.shape) // 300 + 1
+    below = np.bincount(ink[::step, ::step].ravel(), minlength=256).cumsum()
+    low, paper, high = below.searchsorted(np.multiply((0.1, 0.4, 0.66), below[-1])).tolist()
+    grain, peak = max(paper - low, high - paper), int(ink.max())
+    span = max(peak - paper, 1)
+    level = paper + max(0.2 * span, min(3.5 * grain, 0.42 * span), FAINTEST / 2)
+    seed = max(paper + max(0.33 * span, min(6 * grain, 0.6 * span), FAINTEST), level + 1)
+    mask = as_grey(cv2.threshold(ink, level, 1, cv2.THRESH_BINARY)[1])
+    left, top, width, height = cv2.boundingRect(mask)
+    labels = np.zeros(ink.shape, np.int32)
+    if not width or span < min(3.5 * (paper - low), 100):
+        return Blobs([], [], labels, np.empty((0, 2), np.int32), 1.0, paper, level)
+    window = np.s_[top : top + height, left : left + width]
+    count, labels[window], stats, _ = cv2.connectedComponentsWithStats(mask[window])
+    points = np.asarray(cv2.findNonZero(mask[window]), np.int32).reshape(-1, 2) + np.array(
+        [left, top], np.int32
+    )
+    x, y = points.T
+    owners, darkest = labels[y, x], np.zeros(count, np.uint8)
+    np.maximum.at(darkest, owners, ink[y, x])
+    # Blur takes most from the smallest marks, and one of those may be a decimal point.
+    is_faint_dot = (stats[:, cv2.CC_STAT_AREA] <= 12) & (darkest > paper + 8 * grain + FAINTEST / 2)
+    is_strong = darkest >= seed
+    kept = np.flatnonzero(is_strong | is_faint_dot)
+    blobs = [
+        Blob(left + x0, top + y0, left + x0 + w, top + y0 + h, area, label, (dark - paper) / span)
+        for (x0, y0, w, h, area), label, dark in zip(
+            stats[kept].tolist(), kept.tolist(), darkest[kept].tolist(), strict=True
+        )
+    ]
+    # A stroke's area is its width times half its outline.
+    inside = cv2.countNonZero(cv2.erode(mask[window], _PLUS, borderValue=0))
+    pen = 2 * len(points) / max(len(points) - inside, 1)
+    strong, faint = ([blob for blob in blobs if is_strong[blob.label] == kind] for kind in (True, False))
+    return Blobs(strong, faint, labels, points[is_strong[owners]], pen, paper, level)
+
+
+def usual_height(blobs: list[Blob]) -> float:
+    """The height that has half of the ink in shorter blobs."""
+    half = sum(blob.area for blob in blobs) / 2
+    for blob in sorted(blobs, key=lambda blob: blob.height):
+        if (half := half - blob.area) <= 0:
+            return blob.height
+    return 0.0
+
+
+_PLUS = cv2.getStructuringElement(cv2.MORPH_CROSS, (3, 3))

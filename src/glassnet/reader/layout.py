@@ -1,0 +1,247 @@
+"""Gathers blobs into lines, and parts the lines into words. A word may be a number."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+from statistics import median
+
+from glassnet.reader.blobs import Blob, Blobs
+
+SHORTEST = 7  # pixels; nothing smaller can be read
+REACH = 1.3  # characters further apart than this many heights are never one number
+
+
+@dataclass
+class Word:
+    """Blobs that are read together. The box holds the characters, but not an underline or a speck."""
+
+    left: int
+    top: int
+    right: int
+    bottom: int
+    blobs: list[Blob] = field(default_factory=list)
+    loose: bool = False  # a wide gap follows a point or comma: one number, or a list?
+    beside: list["Word"] = field(
+        default_factory=list, repr=False, compare=False
+    )  # its neighbours in its line
+
+    @staticmethod
+    def of(blob: Blob) -> "Word":
+        return Word(blob.left, blob.top, blob.right, blob.bottom, [blob])
+
+    @property
+    def width(self) -> int:
+        return self.right - self.left
+
+    @property
+    def height(self) -> int:
+        return self.bottom - self.top
+
+    def take(self, other: "Word", grow: bool = True) -> None:
+        self.blobs += other.blobs
+        self.left, self.right = min(self.left, other.left), max(self.right, other.right)
+        if grow:
+            self.top, self.bottom = min(self.top, other.top), max(self.bottom, other.bottom)
+
+
+def find_words(blobs: list[Blob], pen: float) -> list[Word]:
+    characters = [blob for blob in blobs if _is_character(blob, pen)]
+    small = [Word.of(blob) for blob in blobs if not _is_character(blob, pen)]
+    lines = _absorb(_chain(characters), small, pen)
+    return [word for line in lines for word in _part(line)]
+
+
+def reading_order(words: list[Word]) -> list[list[int]]:
+    """The words' indexes, row by row and from left to right."""
+    rows: list[list[int]] = []
+    for index in sorted(range(len(words)), key=lambda index: words[index].top + words[index].bottom):
+        word = words[index]
+        nearest = (
+            min((words[other] for other in rows[-1]), key=lambda other: _gap(word, other)) if rows else None
+        )
+        if nearest and _overlap(word, nearest) > 0.4 * min(word.height, nearest.height):
+            rows[-1].append(index)
+        else:
+            rows.append([index])
+    return [sorted(row, key=lambda index: words[index].left) for row in rows]
+
+
+def _is_character(blob: Blob, pen: float) -> bool:
+    is_dash = blob.width > 2.5 * blob.height and blob.area < 1.7 * pen * blob.width
+    return blob.height >= SHORTEST and not is_dash
+
+
+def _is_small_digit(piece: Word, pen: float) -> bool:
+    """Whether a mark has more to it than a point, comma or dash has."""
+    length = max(blob.area / pen / max(blob.width, blob.height) for blob in piece.blobs)
+    return piece.height >= max(6 * pen, 2 * SHORTEST) and length > 1.5
+
+
+def _gap(a: Word | Blob, b: Word | Blob) -> int:
+    return max(a.left - b.right, b.left - a.right)
+
+
+def _overlap(a: Word | Blob, b: Word | Blob) -> int:
+    return min(a.bottom, b.bottom) - max(a.top, b.top)
+
+
+def _chain(characters: list[Blob]) -> list[Word]:
+    """Follows lines from left to right, each by the band of its last few characters."""
+    lines: list[Word] = []
+    bands: list[tuple[Word, float, float]] = []
+    for blob in sorted(characters):
+        bands = [band for band in bands if blob.left - band[0].right < 2 * REACH * (band[2] - band[1])]
+        best, best_fit = -1, 0.0
+        for index, (line, top, bottom) in enumerate(bands):
+            if (overlap := min(bottom, blob.bottom) - max(top, blob.top)) <= 0:
+                continue
+            short, tall = sorted((bottom - top, blob.height))
+            near = blob.left - line.right < REACH * (short + tall) / 2
+            if near and overlap > 0.45 * short and tall < 2.1 * short and overlap / tall > best_fit:
+                best, best_fit = index, overlap / tall
+        if best < 0:
+            lines.append(Word.of(blob))
+            bands.append((lines[-1], blob.top, blob.bottom))
+        else:
+            line, top, bottom = bands[best]
+            line.take(Word.of(blob))
+            bands[best] = line, 0.6 * top + 0.4 * blob.top, 0.6 * bottom + 0.4 * blob.bottom
+    return lines
+
+
+def _absorb(lines: list[Word], small: list[Word], pen: float) -> list[Word]:
+    """Gives points, dashes and broken strokes to the line that they belong to, and joins what they bridge."""
+    hosts: list[Word] = []
+    for piece in sorted(lines, key=lambda line: -line.height):
+        if not _join(piece, hosts, pen):
+            hosts.append(piece)
+    left_over = [
+        piece for piece in sorted(small, key=lambda piece: piece.left) if not _join(piece, hosts, pen)
+    ]
+    for piece in reversed(left_over):
+        _join(piece, hosts, pen)
+    merged: list[Word] = []
+    for piece in sorted(hosts, key=lambda line: -line.height):
+        if not _join(piece, merged, pen):
+            merged.append(piece)
+    return merged
+
+
+def _join(piece: Word, hosts: list[Word], pen: float) -> bool:
+    best, best_distance, grow = None, 1e9, False
+    for host in hosts:
+        size = host.bottom - host.top
+        if piece.top > host.bottom + 0.3 * size or piece.bottom < host.top - 0.3 * size:
+            continue
+        gap, overlap = _gap(host, piece), _overlap(host, piece)
+        is_mark = piece.height < 0.5 * size
+        if gap > REACH * (piece.height if is_mark and _is_small_digit(piece, pen) else size):
+            continue
+        level = overlap > 0.6 * piece.height and gap < (0.8 * size if is_mark else REACH * piece.height)
+        # A comma hangs below its line, and the flag of a 5 may float above it.
+        clings = is_mark and gap < 0.6 * size and overlap > -0.15 * size and piece.width < 1.2 * size
+        # The two halves of a broken character: together no wider than one.
+        narrow = max(host.width, piece.width) < 1.3 * (size + piece.height)
+        broken = (
+            narrow
+            and gap < 0
+            and overlap > -min(1.5 * pen, 0.12 * size)
+            and len(host.blobs + piece.blobs) < 5
+        )
+        distance = max(gap, 0) - 3 * min(overlap, 0.2 * size)
+        if (level or clings or broken) and distance < best_distance:
+            is_speck = max(piece.width, piece.height) < max(0.2 * size, 1.5 * pen)
+            best, best_distance, grow = host, distance, not is_speck
+    if best:
+        best.take(piece, grow)
+    return best is not None
+
+
+def joined(words: list[Word]) -> Word:
+    whole = Word(words[0].left, words[0].top, words[0].right, words[0].bottom)
+    for word in words:
+        whole.take(word)
+    return whole
+
+
+def halves(word: Word) -> list[Word]:
+    """The word parted at its widest gap, if that could be a printed space; else nothing."""
+    columns = _columns(word)
+    gap, place = max(
+        ((b.left - a.right, place) for place, (a, b) in enumerate(pairwise(columns), 1)), default=(0, 0)
+    )
+    size = _size(columns)
+    if gap < 0.24 * size:
+        return []
+    parts = [_word(group, word, size) for group in (columns[:place], columns[place:])]
+    if min(part.height for part in parts) < SHORTEST:
+        return []
+    parts[0].beside, parts[1].beside = [parts[1]], [parts[0]]
+    return parts
+
+
+def has_point(word: Word, found: Blobs) -> bool:
+    """Whether a dot of its own stands at the foot of the word, between two characters."""
+    dots = [Word.of(dot) for dot in found.faint_dots if _gap(dot, word) < 0 < _overlap(dot, word)]
+    columns = _columns(joined([word, *dots]))
+    return any(
+        column.height < 0.3 * min(before.height, after.height)
+        and column.top > (before.top + after.top) / 2 + 0.3 * (before.height + after.height)
+        and column.blobs[0].area >= 0.25 * found.pen**2
+        and column.blobs[0].strength > 0.3 * before.blobs[0].strength
+        for before, column, after in zip(columns, columns[1:], columns[2:], strict=False)
+    )
+
+
+def _columns(line: Word) -> list[Word]:
+    """The runs of blobs that have no clear gap between them."""
+    columns: list[Word] = []
+    for blob in sorted(line.blobs):
+        if columns and blob.left < columns[-1].right:
+            columns[-1].take(Word.of(blob))
+        else:
+            columns.append(Word.of(blob))
+    return columns
+
+
+def _size(columns: list[Word]) -> float:
+    tallest = max(column.height for column in columns)
+    return median(column.height for column in columns if column.height >= 0.5 * tallest)
+
+
+def _part(line: Word) -> list[Word]:
+    """Parts a line where a gap is wide for this line. A point or a dash holds its neighbours together."""
+    if len(line.blobs) == 1:
+        return [line]
+    columns = _columns(line)
+    size = _size(columns)
+    gaps = [(b.left - a.right) / size for a, b in pairwise(columns)]
+    # Characters that touch have gaps too, of nothing.
+    hidden = sum(max(round(column.width / size / 0.9) - 1, 0) for column in columns)
+    usual = sorted([0.0] * hidden + gaps)[(hidden + len(gaps) - 1) // 2] if hidden + len(gaps) > 1 else 0.4
+    widest = min(max(1.6 * usual + 0.3, 0.48), REACH)
+    groups, loose = [[columns[0]]], set()
+    for place, ((before, column), gap) in enumerate(zip(pairwise(columns), gaps, strict=True)):
+        after_mark, before_mark = before.height < 0.45 * size, column.height < 0.45 * size
+        is_sign = (
+            before_mark and column.width > 1.5 * column.height and gaps[place + 1 : place + 2] < [gap / 2.5]
+        )
+        if gap > (max(widest, 1.0) if after_mark or (before_mark and not is_sign) else widest):
+            groups.append([])
+        elif after_mark and place and gap > max(0.55, widest, 2.5 * gaps[place - 1]):
+            loose.add(len(groups) - 1)
+        groups[-1].append(column)
+    words = [_word(group, line, size) for group in groups]
+    for index in loose:
+        words[index].loose = True
+    words = [word for word in words if word.height >= max(0.33 * size, SHORTEST)]
+    for first, second in pairwise(words):
+        first.beside.append(second)
+        second.beside.append(first)
+    return words
+
+
+def _word(columns: list[Word], line: Word, size: float) -> Word:
+    blobs = [blob for column in columns for blob in column.blobs]
+    solid = [blob for blob in blobs if max(blob.width, blob.height) >= 0.2 * size] or blobs
+    top, bottom = min(blob.top for blob in solid), max(blob.bottom for blob in solid)
+    return Word(columns[0].left, max(top, line.top), columns[-1].right, min(bottom, line.bottom), blobs)

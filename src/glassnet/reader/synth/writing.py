@@ -1,0 +1,189 @@
+"""Sets glyphs side by side as one writer would, and draws them with one pen."""
+
+import math
+from dataclasses import dataclass, field
+from random import Random
+
+import cv2
+import numpy as np
+
+from glassnet.reader.strip import HEIGHT, INK_HEIGHT, MARGIN, Grey
+from glassnet.reader.synth.glyphs import Glyph, Points, join
+from glassnet.reader.synth.marks import arc
+
+ZOOM = 3  # strokes are drawn this much larger, then shrunk, which gives pens of fractional width
+_SHIFT = 3  # OpenCV takes coordinates in eighths of a pixel
+
+
+@dataclass(frozen=True)
+class Style:
+    """One writer's habits. Lengths are in digit heights."""
+
+    pen: float
+    aspect: float
+    slant: float
+    upright: float  # the share of each glyph's own slant that is taken out first
+    gap: float
+    unrest: float  # how much neighbours differ in size, place and angle
+    tilt: float
+    joins: float  # the chance that the pen stays down between two characters
+    traced: bool  # whether glyphs that have a picture are drawn from their strokes all the same
+
+    @staticmethod
+    def handwritten(rng: Random, length: int) -> "Style":
+        hurried = length > 1 and rng.random() < 0.48
+        is_bold = length == 1 and rng.random() < 0.2  # one digit, filling a small picture
+        return Style(
+            pen=min(
+                (0.17 if is_bold else 0.078) * rng.lognormvariate(0, 0.42),
+                0.13 if hurried else 0.18 if length > 1 else 0.26,
+            ),
+            aspect=max(rng.lognormvariate(0.12, 0.3), 0.7) if hurried else rng.lognormvariate(0.03, 0.17),
+            slant=rng.uniform(-0.1, 0.8) if hurried else rng.gauss(0.05, 0.16),
+            upright=0.8 if hurried else rng.choice((0, 0.7)),
+            gap=rng.uniform(-0.12, 0.2) if hurried else rng.choice((0.03, 0.12, 0.2, rng.uniform(0.2, 0.8))),
+            unrest=rng.uniform(0.6, 1.9) if hurried else rng.uniform(0.4, 1.2),
+            tilt=rng.gauss(0, 0.16 / (0.6 + length**0.8)),
+            joins=rng.choice((0, 0.2, 0.6)) if hurried else 0,
+            traced=rng.random() < (0.85 if hurried else 0.5),
+        )
+
+    @staticmethod
+    def printed(rng: Random) -> "Style":
+        aspect, tilt = rng.lognormvariate(0, 0.1), rng.gauss(0, 0.015)
+        return Style(
+            0.1,
+            aspect,
+            rng.gauss(0, 0.04),
+            0,
+            rng.choice((0.04, 0.08, 0.12, 0.18, 0.3)),
+            0,
+            tilt,
+            0,
+            traced=False,
+        )
+
+
+@dataclass
+class Writing:
+    """A line in the making."""
+
+    style: Style
+    rng: Random
+    strokes: list[Points] = field(default_factory=list)
+    pictures: list[tuple[Glyph, Points]] = field(default_factory=list)  # each with its (3, 2) placing
+    outlines: list[Points] = field(default_factory=list)  # whatever decides how the line is cropped
+    gaps: list[float] = field(default_factory=list)  # the x between each two characters
+    right: float = 0.0
+    after_narrow: bool = False
+
+    def add(self, glyph: Glyph, gap: float = 0.0, size: float = 1.0, drop: float = 0.0) -> Points:
+        """Writes the next character, `gap` further on than usual, and returns its points."""
+        style, gauss = self.style, self.rng.gauss
+        height = size * math.exp(gauss(0, 0.08 * style.unrest))
+        width = height * style.aspect * math.exp(gauss(0, 0.09 * style.unrest))
+        shear = style.upright * glyph.slant + gauss(0, 0.06 * style.unrest)
+        turn = gauss(0, 0.06 * style.unrest)
+        placing = np.array(
+            [[width, turn * width], [shear * width, height], [0, drop + gauss(0, 0.05 * style.unrest)]],
+            np.float32,
+        )
+        points = glyph.points @ placing[:2]
+        left, right = float(points[:, 0].min()), float(points[:, 0].max())
+        pen = style.pen if style.traced or glyph.picture is None else glyph.pen
+        gap += style.gap + gauss(0, 0.05 * style.unrest) + pen * (0.5 if style.unrest else 1)
+        is_narrow = (
+            right - left < 0.3 or float(np.ptp(points[:, 1])) < 0.3
+        )  # and would vanish into a neighbour
+        gap = max(gap, 0.03 + pen if is_narrow or self.after_narrow else pen - 0.2 * style.aspect)
+        self.after_narrow = is_narrow
+        self.gaps.append(self.right + gap / 2)
+        placing[2, 0] = self.right + gap - left
+        self.right += gap + right - left
+        points += placing[2]
+        self.outlines.append(points)
+        if glyph.picture is None or style.traced:
+            self.strokes += [points[stroke] for stroke in glyph.strokes]
+        else:
+            self.pictures.append((glyph, placing))
+        if style.traced and self.rng.random() < 0.03 * style.unrest:  # gone over twice
+            again = points + np.array([gauss(0, 0.04), gauss(0, 0.03)], np.float32)
+            self.strokes += [again[stroke] for stroke in glyph.strokes]
+        return points
+
+    def link(self, first: Points, second: Points, over_the_top: bool) -> None:
+        """Keeps the pen down from one character to the next."""
+        if over_the_top:
+            start, end = first[first[:, 1].argmin()], second[second[:, 1].argmin()]
+        else:
+            leaving = np.array([1, self.rng.uniform(-1, 1.5)], np.float32)
+            start, end = first[(first @ leaving).argmax()], second[second.sum(axis=1).argmin()]
+        self.strokes.append(arc(start[0], start[1], end[0], end[1], self.rng.uniform(-0.03, 0.12)))
+
+    def draw(self) -> tuple[Grey, list[float]]:
+        """The ink as (HEIGHT, width), cropped about as a page's line would be, and the gaps' columns."""
+        style, rng = self.style, self.rng
+        lean = np.array([[1, style.tilt], [-style.slant - style.tilt, 1]], np.float32)
+        outline = self._sway(np.concatenate(self.outlines), waves := self._waves()) @ lean
+        pen = float(np.mean([glyph.pen for glyph, _ in self.pictures])) if self.pictures else style.pen
+        low, high = outline.min(axis=0) - pen / 2, outline.max(axis=0) + pen / 2
+        rows = min(rng.gauss(INK_HEIGHT, 1.6), 30) if rng.random() < 0.9 else rng.uniform(19, 25)
+        scale = rows / max(float(high[1] - low[1]), 0.7)
+        left, top = MARGIN + rng.uniform(-2, 3), (HEIGHT - rows) * min(max(rng.gauss(0.5, 0.17), 0), 1)
+        left += rng.uniform(0, 16) * (rng.random() < 0.04)
+        width = int(
+            rng.uniform(0, 20) * (rng.random() < 0.05)
+            + left
+            + scale * (high[0] - low[0])
+            + MARGIN
+            + rng.uniform(-2, 3)
+        )
+        matrix, offset = lean * (scale * ZOOM), (np.array([left, top], np.float32) - low * scale) * ZOOM
+
+        canvas = np.zeros((HEIGHT * ZOOM, width * ZOOM), np.uint8)
+        if self.strokes:
+            points, strokes = join(self.strokes)
+            pixels = ((self._sway(points, waves) @ matrix + offset) * 2**_SHIFT).astype(np.int32)
+            canvas = self._ink(canvas, [pixels[stroke] for stroke in strokes], pen * scale * ZOOM)
+        for glyph, placing in self.pictures:
+            _paste(canvas, glyph, placing[:2] @ matrix, placing[2] @ matrix + offset)
+        if self.pictures and rng.random() < 0.25:
+            change = cv2.dilate if pen < 0.1 or (len(self.gaps) == 1 and rng.random() < 0.6) else cv2.erode
+            size = rng.randint(2, 5) if change is cv2.dilate else 2
+            canvas = np.asarray(change(canvas, np.ones((size, size), np.uint8)), np.uint8)
+        ink = cv2.resize(canvas, (width, HEIGHT), interpolation=cv2.INTER_AREA)
+        return np.asarray(ink, np.uint8), [x * scale + float(offset[0]) / ZOOM for x in self.gaps[1:]]
+
+    def _waves(self) -> Points:
+        """(5, 3): three waves' frequencies in x and y, phases, and strengths in x and y."""
+        gauss, strength = self.rng.gauss, 0 if self.pictures else 0.026 * self.style.unrest
+        return np.array(
+            [[gauss(0, spread) for _ in range(3)] for spread in (3.5, 3.5, 9, strength, strength)], np.float32
+        )
+
+    @staticmethod
+    def _sway(points: Points, waves: Points) -> Points:
+        swayed: Points = points + np.sin(points @ waves[:2] + waves[2]) @ waves[3:].T
+        return swayed
+
+    def _ink(self, canvas: Grey, strokes: list[np.typing.NDArray[np.int32]], pen: float) -> Grey:
+        if self.rng.random() < 0.8 or pen < 4:
+            cv2.polylines(canvas, strokes, False, 255, max(round(pen) - 1, 1), cv2.LINE_8, _SHIFT)
+            return canvas
+        # A nib is broad one way and a hairline the other.
+        cv2.polylines(canvas, strokes, False, 255, self.rng.randint(1, 2), cv2.LINE_8, _SHIFT)
+        size = round(pen) + 1
+        nib, drop = np.zeros((size, size), np.uint8), round(self.rng.uniform(-0.2, 0.5) * size)
+        cv2.line(nib, (0, size // 2 - drop), (size - 1, size // 2 + drop), 1)
+        return np.asarray(cv2.dilate(canvas, nib), np.uint8)
+
+
+def _paste(canvas: Grey, glyph: Glyph, matrix: Points, offset: Points) -> None:
+    assert glyph.picture is not None
+    rows, columns = glyph.picture.shape
+    matrix, offset = matrix * glyph.pixel, np.array(glyph.corner, np.float32) @ matrix + offset
+    xs = np.array([[0, 0], [columns, 0], [0, rows], [columns, rows]], np.float32) @ matrix[:, 0] + offset[0]
+    left = max(int(xs.min()), 0)
+    window = canvas[:, left : int(xs.max()) + 1]
+    warp = np.column_stack([matrix.T, offset - (left, 0)])
+    np.maximum(window, cv2.warpAffine(glyph.picture, warp, window.shape[::-1]), out=window)

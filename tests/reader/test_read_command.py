@@ -1,0 +1,64 @@
+import csv
+import json
+import subprocess
+import sys
+from pathlib import Path
+from random import Random
+
+import pytest
+from PIL import Image
+
+from benchmarks.reading_pages import Composer
+
+
+@pytest.fixture
+def run(tmp_path):
+    (tmp_path / "in").mkdir()
+    for name, rows in {"=a.png": ["042   7.5", "-36"], "b.png": [], "c.png": ["1111"]}.items():
+        page = Composer(Random(0), 400, 200)
+        for index, row in enumerate(rows):
+            page.type(row, 30, 50 + 80 * index, 36)
+        Image.fromarray(~page.ink).save(tmp_path / "in" / name)
+    command = Path(sys.executable).with_name("glassnet")
+    return lambda *words: subprocess.run(
+        [command, "read", *words], cwd=tmp_path / "in", capture_output=True, text=True
+    )
+
+
+def test_one_picture_prints_its_numbers_alone(run):
+    assert run("=a.png").stdout == "042 7.5\n-36\n"
+
+
+def test_text_marks_what_is_unsure(run):
+    assert run("b.png", "c.png").stdout == "b.png: (no number)\nc.png: 1111?\n"
+
+
+def test_json_lines(run):
+    page = json.loads(run("=a.png", "--format", "jsonl").stdout)
+    assert list(page) == ["file", "page", "text", "confidence", "sure", "numbers"]
+    assert list(page["numbers"][0]) == ["text", "row", "column", "box", "confidence", "sure"]
+    assert [(n["text"], n["row"], n["column"]) for n in page["numbers"]] == [
+        ("042", 1, 1),
+        ("7.5", 1, 2),
+        ("-36", 2, 1),
+    ]
+
+
+def test_csv_has_every_page_and_survives_a_bad_file(run, tmp_path):
+    (tmp_path / "in" / "bad.jpg").write_text("oops")
+    result = run(".", "--out", "../out.csv")
+    assert result.returncode == 1 and "bad.jpg is not a picture" in result.stderr
+    with (tmp_path / "out.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = [(row["file"], row["text"], row["sure"]) for row in csv.DictReader(file)]
+    assert rows[2:] == [("'=a.png", "-36", "true"), ("b.png", "", "false"), ("c.png", "1111", "false")]
+    assert "exists already" in run(".", "--out", "../out.csv").stderr
+
+
+def test_annotations_replace_nothing_unasked(run, tmp_path):
+    Image.open(tmp_path / "in" / "b.png").save(tmp_path / "in" / "b.jpg")
+    assert run(".", "--annotate", "boxes").returncode == 0
+    names = {"=a-read.jpg", "b-read.jpg", "b-2-read.jpg", "c-read.jpg"}
+    assert {path.name for path in (tmp_path / "in" / "boxes").iterdir()} == names
+    assert "exists already" in run(".", "--annotate", "boxes").stderr
+    assert run(".", "--annotate", "boxes", "--force").returncode == 0
+    assert {path.name for path in (tmp_path / "in" / "boxes").iterdir()} == names

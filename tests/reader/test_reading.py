@@ -1,0 +1,152 @@
+import csv
+import re
+from random import Random
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from benchmarks.reading_pages import KINDS, Composer
+from glassnet import GlassnetError
+from glassnet.data.pictures import PictureError
+from glassnet.reader import read, read_each, read_pages
+from glassnet.reader.recogniser import SHIPPED
+from glassnet.reader.synth import marks
+
+
+def printed(text, size=40, width=500, height=120):
+    """White ink on black, in a font that the reader has not learned from."""
+    page = Composer(Random(0), width, height)
+    page.type(text, 30, height / 2, size)
+    return page.ink
+
+
+def test_the_shipped_reader_is_small():
+    assert SHIPPED.stat().st_size < 2_000_000
+
+
+@pytest.mark.parametrize("text", ["1", "10", "1.6", "2,5", "-27", "007", "12/03/2024", "09:45", "555-0142"])
+def test_numbers_are_read_as_written(text):
+    assert read(~printed(text)).text == text
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "no number"])
+def test_composed_pages(kind):
+    made = [KINDS[kind](Random(f"test {index}")) for index in range(8)]
+    pages = [read(picture) for picture, _ in made]
+    layouts = [
+        re.sub(r"\S+", "N", page.text) == re.sub(r"\S+", "N", text)
+        for page, (_, text) in zip(pages, made, strict=True)
+    ]
+    assert sum(layouts) >= 7
+    assert sum(page.text == text for page, (_, text) in zip(pages, made, strict=True)) >= 5
+
+
+def test_what_is_no_number_is_never_sure(shared_data):
+    pictures = [KINDS["no number"](Random(index))[0] for index in range(30)]
+    pictures += sorted((shared_data / "folders/ants-bees/train/bees").iterdir())[:30]
+    assert [n.text for page in read_each(pictures) for n in page.numbers if n.sure] == []
+
+
+@pytest.mark.parametrize("shape", [(1, 1), (1, 300), (300, 1), (3, 3), (64, 64), (9, 5000)])
+def test_blank_pictures_and_noise_of_any_shape(shape):
+    blank = read(np.full(shape, 200, np.uint8))
+    assert (blank.text, blank.numbers, blank.sure, blank.confidence) == ("", (), False, 0)
+    assert not read(np.random.default_rng(0).integers(0, 256, shape, np.uint8)).sure
+
+
+@pytest.mark.parametrize(
+    ("ink", "paper"),
+    [
+        ((255, 255, 255, 255), (0, 0, 0, 255)),
+        ((255, 255, 0, 255), (255, 255, 255, 255)),
+        ((200, 0, 0, 255), (0, 102, 0, 255)),  # equally bright
+        ((0, 0, 0, 255), (0, 0, 0, 0)),
+        ((255, 255, 255, 255), (255, 255, 255, 0)),
+    ],
+)
+def test_any_ink_on_any_paper(ink, paper):
+    mask = Image.fromarray(printed("4207"))
+    picture = Image.composite(Image.new("RGBA", mask.size, ink), Image.new("RGBA", mask.size, paper), mask)
+    assert read(picture).text == "4207"
+
+
+@pytest.mark.parametrize(("zoom", "tilt"), [(1, 0), (1, 12), (9, 0)])
+def test_boxes_lie_on_the_upright_picture(tmp_path, zoom, tilt):
+    picture = Image.fromarray(printed("20486357", 40 * zoom, 500 * zoom, 400 * zoom)).rotate(tilt)
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    picture.rotate(90, expand=True).point(lambda tone: 255 - tone).save(tmp_path / "a.jpg", exif=exif)
+    [number] = read(tmp_path / "a.jpg").numbers
+    assert number.box == pytest.approx(picture.getbbox(), abs=5 * zoom)
+
+
+def test_a_one_at_the_edge_of_the_picture_is_not_skipped():
+    page = Composer(Random(1), 420, 200)
+    page.draw([marks.arc(3, 60, 2, 140)], 5)
+    page.write("285", 130, 100, 80)
+    assert read(page.photo()).text.replace(" ", "") == "1285"
+
+
+def test_joined_zeros_are_not_taken_for_a_rule():
+    page = Composer(Random(2), 330, 70)
+    page.gap, page.pen = -0.09, 0.07
+    page.write("4000000", 15, 35, 36)
+    page.rule([], [62], 1, 255)
+    [number] = read(page.photo()).numbers
+    assert number.box[2] > 140
+
+
+def test_a_digit_in_two_pieces_is_one_digit():
+    page = Composer(Random(0), 200, 200)
+    page.draw([[(70, 50), (100, 40), (120, 60), (95, 88)], [(95, 100), (125, 120), (110, 150), (65, 150)]], 4)
+    assert read(~page.ink).text == "3"
+
+
+def test_tally_strokes_are_never_sure():
+    page = Composer(Random(0), 300, 160)
+    page.draw([marks.arc(x, 40, x, 120) for x in (80, 115, 150, 185)], 5)
+    assert not any(number.sure for number in read(~page.ink).numbers)
+
+
+def test_a_reading_does_not_depend_on_its_company():
+    pictures = [KINDS["punctuated"](Random(index))[0] for index in range(12)]
+    assert list(read_each(pictures))[::-1] == [read(picture) for picture in pictures[::-1]]
+
+
+@pytest.mark.parametrize("suffix", ["tif", "pdf"])
+def test_every_page_is_read(tmp_path, suffix):
+    path, pages = tmp_path / f"scan.{suffix}", [Image.fromarray(~printed(text)) for text in ("23", "", "456")]
+    pages[0].save(path, save_all=True, append_images=pages[1:])
+    assert [(page.page, page.text) for page in read_pages(path)] == [(1, "23"), (2, ""), (3, "456")]
+    with pytest.raises(GlassnetError, match="several pages"):
+        read(path)
+
+
+def test_a_bad_file_takes_its_place_among_the_rest():
+    first, bad, last = read_each([~printed("23"), b"not a picture", ~printed("45")])
+    assert (first.text, type(bad), last.text) == ("23", PictureError, "45")
+
+
+@pytest.mark.parametrize(
+    ("name", "floor"),
+    [
+        ("drawn-digits", 0.99),
+        ("drawn-numbers", 0.96),
+        ("usps", 0.97),
+        ("photos", 0.89),
+        ("ledger", 0.9),
+        ("cheques", 0.8),
+    ],
+)
+def test_real_handwriting(shared_data, name, floor):
+    folder = shared_data / "handwriting" / name
+    with (folder / "labels.csv").open(newline="") as file:
+        rows = list(csv.DictReader(file))
+    pages = list(read_each([folder / row["file"] for row in rows]))
+    right = np.array(
+        [re.findall(r"\d", p.text) == re.findall(r"\d", r["label"]) for p, r in zip(pages, rows, strict=True)]
+    )
+    sure = np.array([page.sure for page in pages])
+    assert right.mean() >= floor
+    assert (sure & ~right).sum() <= max(1, 0.01 * sure.sum()) and sure.mean() > 0.3
