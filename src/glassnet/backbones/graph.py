@@ -68,4 +68,5 @@ def open_session(model: bytes) -> Any:
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.log_severity_level = 3
-    return onnxruntime.InferenceSession(model, options, ["CPUExecutionProvider"])
+    cuda = {"CUDAExecutionProvider"} & set(onnxruntime.get_available_providers())  # in onnxruntime-gpu
+    return onnxruntime.InferenceSession(model, options, [*cuda, "CPUExecutionProvider"])

@@ -5,6 +5,9 @@ import math
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.training.recipe import Recipe
@@ -51,6 +54,32 @@ class Course:
     @property
     def length(self) -> int:
         return self.last_step - self.first_step
+
+    def add(self, report: NDArray[np.float64], batch: int) -> bool:
+        """Moves on by the steps in an engine's report. Returns whether the last one made a history entry.
+
+        An entry's training figures are averages since the entry before, as the steps saw them.
+        """
+        while len(report):
+            mark = self.next_mark()
+            part, report = np.split(report, [mark - self.step])
+            self.step += len(part)
+            self.epochs = round(self.epochs * self.steps_per_epoch + len(part), 6) / self.steps_per_epoch
+            self.unmarked = (batch * np.append(part[:, :2].sum(axis=0), len(part)) + self.unmarked).tolist()
+            if self.step == mark:
+                (cost, right, pictures), self.unmarked = self.unmarked, [0.0, 0.0, 0.0]
+                train = {"cost": cost / pictures, "accuracy": right / pictures}
+                self.history.append(
+                    {"step": mark, "epoch": self.epochs, "step_norm": float(part[-1, 2]), "train": train}
+                )
+        return self.step == mark
+
+    def next_epoch(self) -> int:
+        """The step at which this epoch ends, counted from the start of the schedule."""
+        return min(
+            self.step + self.steps_per_epoch - (self.step - self.first_step) % self.steps_per_epoch,
+            self.last_step,
+        )
 
     def next_mark(self) -> int:
         """The step of the history's next entry: each epoch's end, and more often in a short run."""

@@ -1,7 +1,6 @@
 """Our own engine. Each thread backpropagates a share of the batch, then updates a share of the weights."""
 
 import functools
-from collections.abc import Iterator
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,9 +14,9 @@ from glassnet.nn.fused.objective import objective
 from glassnet.nn.fused.plan import Learning, Plan, chunk_size
 from glassnet.nn.fused.site import Workspace
 from glassnet.nn.losses import Targets
-from glassnet.nn.randomness import Keys, fold
+from glassnet.nn.randomness import Keys
 from glassnet.training import optimisers
-from glassnet.training.engine import Snapshot, even_cuts
+from glassnet.training.engine import Snapshot, even_cuts, starting_optimiser, warp_mixtures
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Batches
 
@@ -26,12 +25,14 @@ LINE = 16  # floats in a cache line, which two threads should never both write
 
 
 class CpuEngine:
+    is_remote = False
+
     def __init__(self, model: Model, recipe: Recipe) -> None:
         self._model, self._recipe, self._layout = model, recipe, model.layout
         self._parameters, self._state = allocate_copy(model.parameters), allocate_copy(model.state)
-        names = ("velocity", "power") if optimisers.is_adaptive(recipe) else ("velocity",)
-        zeros = np.zeros_like(model.parameters)
-        self._optimiser = {name: allocate_copy(model.optimiser.get(name, zeros)) for name in names}
+        self._optimiser = {
+            name: allocate_copy(vector) for name, vector in starting_optimiser(model, recipe).items()
+        }
         # Each thread's sums over its pictures: gradient, observed statistics, cost and number right.
         self._ends = np.cumsum([len(self._parameters), len(self._state), 2])
         self._sums = allocate((thread_count(), (self._ends[-1] // LINE + 2) * LINE))
@@ -78,8 +79,7 @@ class CpuEngine:
         targets = np.ascontiguousarray(batches.targets, np.int32 if batches.targets.ndim == 1 else None)
         shape = inputs.shape[1:]
         feeder, fields, _ = self._feeding(shape)
-        augmentation = self._recipe.augmentation if inputs.dtype == np.uint8 and len(shape) == 3 else None
-        mixtures = augmentation.mixtures(fold(keys, -1), shape) if augmentation else None
+        mixtures = warp_mixtures(self._recipe, batches, keys)
         for thread, (tape, chunks) in enumerate(zip(tapes, shares, strict=True)):
             tape.zero(self._sums[thread])
             for chunk in chunks:
@@ -132,38 +132,32 @@ class CpuEngine:
         sums, stride = self._sums[0], self._sums.shape[1]
         update = kernel("updating.update", optimisers.is_adaptive(self._recipe), threads)
         velocity, power = self._optimiser["velocity"], self._optimiser.get("power", self._parameters)
-        matrices = optimisers.muon_matrices(self._recipe, self._layout.parameters)
-        for start, stop, decays in self._stretches([place for place, _ in matrices]):
-            share = even_cuts(stop - start, threads)[thread]
-            first, count = start + share.start, share.stop - share.start
-            vectors = (vector[first:] for vector in (self._parameters, velocity, power))
-            tape.call(
-                update,
-                sums[first:],
-                stride,
-                batch,
-                *vectors,
-                count,
-                EachStep(settings),
-                decays,
+        for stretch, decays in optimisers.stretches(self._recipe, self._layout.parameters):
+            share = even_cuts(stretch.stop - stretch.start, threads)[thread]
+            first, count = stretch.start + share.start, share.stop - share.start
+            vectors, moved = (
+                (vector[first:] for vector in (self._parameters, velocity, power)),
                 EachStep(report[:, 2:]),
             )
+            tape.call(update, sums[first:], stride, batch, *vectors, count, EachStep(settings), decays, moved)
 
-        if own_matrices := sorted(matrices, key=lambda matrix: matrix[0].start - matrix[0].stop)[
-            thread::threads
-        ]:
-            steps = iter(range(len(settings)))
+        matrices = optimisers.muon_matrices(self._recipe, self._layout.parameters)
+        matrices.sort(key=lambda matrix: matrix[0].start - matrix[0].stop)  # Deal the largest out first.
+        steps = iter(range(len(settings)))
 
-            def muon() -> None:
-                step = next(steps)
-                for place, outputs in own_matrices:
-                    gradient = self._sums[:threads, place].sum(axis=0) / batch
-                    views = (
-                        flat.reshape(-1, outputs)
-                        for flat in (self._parameters[place], gradient, velocity[place])
-                    )
-                    report[step, 2] += optimisers.muon_step(settings[step], *views)
+        def muon() -> None:
+            step = next(steps)
+            for place, outputs in matrices[thread::threads]:
+                flats = (
+                    self._parameters[place],
+                    self._sums[:threads, place].sum(axis=0) / batch,
+                    velocity[place],
+                )
+                report[step, 2] += optimisers.muon_step(
+                    settings[step], *(f.reshape(-1, outputs) for f in flats)
+                )
 
+        if thread < len(matrices):
             tape.python(muon)
 
         if thread == 0:
@@ -179,11 +173,3 @@ class CpuEngine:
                 state_rate,
             )
             tape.call(blend, sums[self._ends[1] :], stride, threads, batch, EachStep(report), 2, 1.0)
-
-    def _stretches(self, skipped: list[slice]) -> Iterator[tuple[int, int, bool]]:
-        """The parameters around the skipped matrices, which lie together, and whether they decay."""
-        decayed = self._layout.parameters.decayed
-        if skipped:
-            yield 0, skipped[0].start, True
-        yield skipped[-1].stop if skipped else 0, decayed, True
-        yield decayed, len(self._parameters), False

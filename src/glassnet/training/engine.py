@@ -1,7 +1,8 @@
 """What the training loop asks of an engine."""
 
+import importlib.util
 import itertools
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,9 +10,14 @@ from numpy.typing import NDArray
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.nn import Array
-from glassnet.nn.randomness import Keys
+from glassnet.nn.randomness import Keys, fold
+from glassnet.training.optimisers import is_adaptive
+from glassnet.training.ranks import is_distributed
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Batches
+
+if TYPE_CHECKING:
+    import torch
 
 
 class Snapshot(NamedTuple):
@@ -22,6 +28,11 @@ class Snapshot(NamedTuple):
 
 class Engine(Protocol):
     """Holds the parameters, the state and the optimiser's vectors while they change."""
+
+    @property
+    def is_remote(self) -> bool:
+        """Whether hearing back from it means waiting for a device. If so, it is given whole epochs."""
+        ...
 
     def run(self, batches: Batches, keys: Keys, settings: NDArray[np.float32]) -> NDArray[np.float32]:
         """Takes a step for each batch. Returns each one's mean cost, accuracy and step norm: (steps, 3).
@@ -36,11 +47,40 @@ class Engine(Protocol):
 
 
 def start_engine(model: Model, recipe: Recipe, device: str | None) -> Engine:
-    if device not in (None, "cpu"):
-        raise GlassnetError(f"There is no device {device!r}. Leave it out to train on the CPU.")
-    from glassnet.training.cpu_engine import CpuEngine
+    if (found := find_device(device)) is None:
+        from glassnet.training.cpu_engine import CpuEngine
 
-    return CpuEngine(model, recipe)
+        return CpuEngine(model, recipe)
+    from glassnet.training.pytorch.engine import TorchEngine
+
+    return TorchEngine(model, recipe, found)
+
+
+def find_device(name: str | None) -> "torch.device | None":
+    """The PyTorch device of this name, or None for our own engine. One that is not there is an error."""
+    name = (name or "cpu").lower()
+    if name == "cpu" and not is_distributed():
+        return None
+    if not importlib.util.find_spec("torch"):
+        raise GlassnetError(
+            f'The device {name!r} needs PyTorch. Install glassnet\'s torch extra (pip install ".[torch]" in '
+            "its folder), or leave the device out to train on the CPU."
+        )
+    from glassnet.training.pytorch.devices import open_device
+
+    return open_device(name)
+
+
+def starting_optimiser(model: Model, recipe: Recipe) -> dict[str, Array]:
+    names = ("velocity", "power") if is_adaptive(recipe) else ("velocity",)
+    return {name: model.optimiser.get(name, np.zeros_like(model.parameters)) for name in names}
+
+
+def warp_mixtures(recipe: Recipe, batches: Batches, keys: Keys) -> NDArray[np.float32] | None:
+    """Each picture's distortion. Only pictures are augmented, never rows of numbers."""
+    if recipe.augmentation is None or batches.inputs.dtype != np.uint8 or batches.inputs.ndim != 4:
+        return None
+    return recipe.augmentation.mixtures(fold(keys, -1), batches.inputs.shape[1:])
 
 
 def even_cuts(count: int, parts: int) -> list[slice]:

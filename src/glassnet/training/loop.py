@@ -21,11 +21,12 @@ from glassnet.nn.randomness import batch_keys
 from glassnet.training import optimisers
 from glassnet.training.course import Course
 from glassnet.training.engine import Engine, start_engine
+from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Source
 
 LEG = 5e9  # multiplications in the forward passes of one call to the engine: a fraction of a second
-CHECKPOINT_SECONDS = 10
+CHECKPOINT_SECONDS = 2  # at first; a long run saves once a minute
 EXPLODED = 1000  # times the first cost
 GLANCE = 1000  # examples of a watched split that are scored in the middle of an epoch
 
@@ -78,30 +79,25 @@ def fit(
         )
         return dataclasses.replace(model, **engine.snapshot()._asdict(), record=record)
 
-    save_at = time.monotonic() + CHECKPOINT_SECONDS
+    timer = _SavingTimer()
     with _deferred_interrupt() as interrupted:
         while course.step < course.last_step:
-            mark = course.next_mark()
-            cost, accuracy, step_norm = _advance(engine, source, recipe, course, min(leg, mark - course.step))
-            if course.step == mark:
-                course.history.append(_entry(course, recipe, step_norm, checkpoint, watch or {}))
-                course.unmarked = [0.0, 0.0, 0.0]
-                rising = (
-                    recipe.schedule == "one-cycle"
-                    and mark < course.first_step + recipe.warmup * course.length
-                )
-                if step_norm < recipe.min_step_norm and not rising:
+            until = course.next_epoch() if engine.is_remote else min(course.step + leg, course.next_mark())
+            report, batch = _take_steps(engine, source, recipe, course, until - course.step)
+            if course.add(report, batch):
+                course.history[-1] |= _scores(course, recipe, checkpoint, watch or {})
+                if _has_settled(course, recipe):
                     course.last_step = course.step
+            cost, accuracy, _ = report.mean(axis=0).tolist()
             now = Progress(
                 course.step - course.first_step, course.length, course.epochs, cost, accuracy, checkpoint
             )
             stop = (progress and progress(now)) or interrupted.is_set()
             if course.step == course.last_step:
                 break
-            if out and (stop or time.monotonic() > save_at):
-                started = time.monotonic()
-                checkpoint().save(out)
-                save_at = time.monotonic() + max(CHECKPOINT_SECONDS, 20 * (time.monotonic() - started))
+            if out and is_first_rank() and (stop or timer.is_due()):
+                with timer.saving():
+                    checkpoint().save(out)
             if interrupted.is_set():
                 raise KeyboardInterrupt
             if stop:
@@ -109,46 +105,44 @@ def fit(
     return dataclasses.replace(checkpoint(), optimiser={})
 
 
-def _advance(
+def _take_steps(
     engine: Engine, source: Source, recipe: Recipe, course: Course, most: int
-) -> tuple[float, float, float]:
-    """Takes up to `most` steps. Returns their mean cost and accuracy, and the last one's norm."""
+) -> tuple[NDArray[np.float64], int]:
+    """Takes up to `most` steps. Returns the engine's report on them, and their batch size."""
     batches = source.batches(course.step, most)
     steps, batch = batches.order.shape
     numbers = np.arange(steps) + course.step - course.first_step
     settings = optimisers.settings(recipe, numbers, course.length, min(1, batch / source.batch_size))
     report = engine.run(batches, batch_keys(course.seed, course.step, steps, batch), settings).astype(float)
 
-    cost, accuracy = report[:, :2].mean(axis=0).tolist()
     if course.first_cost is None:
         course.first_cost = float(report[0, 0])
-    if not np.isfinite(report).all() or cost > EXPLODED * max(course.first_cost, 1):
+    if not np.isfinite(report).all() or report[:, 0].mean() > EXPLODED * max(course.first_cost, 1):
         cause = f"The learning rate, {recipe.lr:g}, is probably too large: try {recipe.lr / 10:g}."
         if not math.isfinite(course.first_cost):
             cause = "No weight had moved yet: look for inputs that are huge, or not numbers."
-        raise Diverged(
-            f"The cost exploded (to {cost:.3g}) by step {course.step + steps}. {cause}", course.history
-        )
-    course.step += steps
-    course.epochs = round(course.epochs * course.steps_per_epoch + steps, 6) / course.steps_per_epoch
-    course.unmarked = (np.array([cost, accuracy, 1]) * steps * batch + course.unmarked).tolist()
-    return cost, accuracy, float(report[-1, 2])
+        raise Diverged(f"The cost exploded by step {course.step + steps}. {cause}", course.history)
+    return report, batch
 
 
-def _entry(
-    course: Course, recipe: Recipe, step_norm: float, checkpoint: Callable[[], Model], watch: Watched
+def _has_settled(course: Course, recipe: Recipe) -> bool:
+    warming_up = (
+        recipe.schedule == "one-cycle" and course.step - course.first_step < recipe.warmup * course.length
+    )
+    return not warming_up and course.history[-1]["step_norm"] < recipe.min_step_norm
+
+
+def _scores(
+    course: Course, recipe: Recipe, checkpoint: Callable[[], Model], watch: Watched
 ) -> dict[str, Any]:
-    """One line of the history. Training's figures are averages since the last line, as the steps saw them."""
-    cost, right, pictures = course.unmarked
-    entry: dict[str, Any] = {"step": course.step, "epoch": course.epochs, "step_norm": step_norm}
-    entry["train"] = {"cost": cost / pictures, "accuracy": right / pictures}
+    """The part of a history entry that needs the weights of that moment."""
+    entry: dict[str, Any] = {}
     if not (watch or recipe.l2):
         return entry
     model = checkpoint()
     if recipe.l2:
-        entry["penalty"] = (
-            recipe.l2 / 2 * float(np.square(model.parameters[: model.layout.parameters.decayed]).sum())
-        )
+        matrices = model.parameters[: model.layout.parameters.decayed]
+        entry["penalty"] = recipe.l2 / 2 * float(np.square(matrices).sum())
     in_full = course.step % course.steps_per_epoch == 0 or course.step == course.last_step
     for name, (inputs, targets) in watch.items():
         every = 1 if in_full else -(-len(inputs) // GLANCE)
@@ -164,6 +158,24 @@ def _multiplications(layout: Layout) -> int:
     return 10_000 + sum(
         size * math.prod(shape[:-1]) for size, shape in zip(sizes, layout.shapes[1:], strict=True)
     )
+
+
+class _SavingTimer:
+    """Spaces checkpoints so that a kill costs at most a tenth of the run, and saving at most a twentieth."""
+
+    def __init__(self) -> None:
+        self._start = time.monotonic()
+        self._due = self._start + CHECKPOINT_SECONDS
+
+    def is_due(self) -> bool:
+        return time.monotonic() >= self._due
+
+    @contextmanager
+    def saving(self) -> Iterator[None]:
+        before = time.monotonic()
+        yield
+        now = time.monotonic()
+        self._due = now + max(CHECKPOINT_SECONDS, min(60, (now - self._start) / 10), 20 * (now - before))
 
 
 @contextmanager

@@ -59,6 +59,14 @@ def muon_matrices(recipe: Recipe, packing: Packing) -> list[tuple[slice, int]]:
     return [(place, outputs) for place, outputs in matrices if place.stop <= packing.decayed][1:-1]
 
 
+def stretches(recipe: Recipe, packing: Packing) -> list[tuple[slice, bool]]:
+    """The parts of the flat vector that follow the rule, and whether each decays. Muon's lie between them."""
+    biases = slice(packing.decayed, packing.size), False
+    if muon := muon_matrices(recipe, packing):
+        return [(slice(0, muon[0][0].start), True), (slice(muon[-1][0].stop, packing.decayed), True), biases]
+    return [(slice(0, packing.decayed), True), biases]
+
+
 def muon_step(row: Any, matrix: Any, gradient: Any, velocity: Any) -> Any:
     """Moves a matrix about equally along each singular direction of its gradient (Jordan and others, 2024).
 

@@ -17,9 +17,12 @@ from glassnet.model.inputs import backbone_features
 from glassnet.nn import Network
 from glassnet.training.choosing import choose_backbone, choose_recipe
 from glassnet.training.course import is_unfinished, resumed_recipe
+from glassnet.training.engine import find_device
+from glassnet.training.evening import are_uneven, evening_offsets, with_offsets
 from glassnet.training.holding import Holding
 from glassnet.training.learner import Learner
 from glassnet.training.loop import Progress
+from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
 from glassnet.training.scoring import scored
 
@@ -56,6 +59,7 @@ def train(
     to validate on. `test_curve` scores the test split into the history too. The scores are in
     `model.record["accuracy"]`.
     """
+    find_device(device)  # before any slow work
     data = data if isinstance(data, Dataset) else load_data(data)
     earlier = resume if resume is None or isinstance(resume, Model) else load_model(resume)
     if earlier:
@@ -86,10 +90,9 @@ def train(
         holding = Holding(**earlier.record.get("holding", {})) if is_same else Holding(valid=valid or 0)
         holding = replace(holding, refit=False)
     else:
-        needs_valid = data.train.files is not None and chosen.name != "transfer"  # to calibrate on
-        holding = Holding.choose(data, split, valid, refit, needs_valid)
+        holding = Holding.choose(data, split, valid, refit, cross_validates=chosen.name == "transfer")
     record = {"data": data.name, "holding": asdict(holding), "test_curve": test_curve}
-    path = None if out is None else Path(out)
+    path = Path(out) if out is not None and is_first_rank() else None
     learner = Learner(data.classes, chosen, network, frozen, seed, record, path, progress, device)
     model = _hold_out_and_refit(learner, data, holding, earlier)
     if path and not is_unfinished(model):
@@ -111,6 +114,10 @@ def _hold_out_and_refit(learner: Learner, data: Dataset, holding: Holding, earli
             return model
         if learner.recipe.name != "transfer":  # which cross-validates; the user's test split steers nothing
             calibrate_on = "valid" if "valid" in made | given else "test" if made else "train"
+        if calibrate_on == "valid" and are_uneven(kept.labels):
+            valid = (made | given)["valid"]
+            logits = model.logits(model.inputs_of(valid))
+            model = with_offsets(model, evening_offsets(logits, valid.labels, kept.labels, model.loss))
         model = scored(model, {"train": kept} | made, set_aside=True, calibrate_on=calibrate_on)
         if holding.refit and made:
             model = learner.refit(data.train, model)
@@ -119,6 +126,8 @@ def _hold_out_and_refit(learner: Learner, data: Dataset, holding: Holding, earli
     if "scored_history" in model.record:  # the refit has no held-out curves
         record = dict(model.record)
         model = replace(model, record=record | {"history": record.pop("scored_history")})
+        if "offsets" in record:
+            model = with_offsets(model, np.array(record["offsets"], np.float32))
     return scored(model, given, set_aside=False, calibrate_on=calibrate_on)
 
 

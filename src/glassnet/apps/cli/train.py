@@ -90,7 +90,7 @@ def _like(example: str, parse: Callable[[str], object]) -> Callable[[str], objec
 @click.option("--test-curve", is_flag=True, help="Score the test split into the history too.")
 @option("--backbone", "NAME", "Frozen pretrained features: dinov2 or alexnet.")
 @option("--weights", "FILE", "The backbone's weights, in place of a download.")
-@option("--device", "NAME", "Where to train. Default: cpu.")
+@option("--device", "NAME", "cpu (the default), or through PyTorch: cuda, cuda:1, mps, torch-cpu...")
 def command(
     data: str | None, out: Path | None, resume: Path | None, as_json: bool, force: bool, **options: Any
 ) -> None:
@@ -100,6 +100,7 @@ def command(
     from glassnet.model import load_model
     from glassnet.training import train
     from glassnet.training.course import is_unfinished
+    from glassnet.training.ranks import is_first_rank
 
     options["augmentation"] = options.pop("augment")
     earlier = load_model(resume) if resume else None
@@ -107,6 +108,9 @@ def command(
         raise GlassnetError(
             f"{resume} was trained on {source}. Name the data: glassnet train DATA --resume ..."
         )
+    if not is_first_rank():
+        train(data or "sample", resume=earlier, **options)
+        return
     if earlier and out is None and is_unfinished(earlier):
         out = resume
     if out:

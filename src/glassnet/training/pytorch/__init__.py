@@ -1,0 +1,1 @@
+"""The second engine: any device that PyTorch names, and many of them through torch.distributed."""
