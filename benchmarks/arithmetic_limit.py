@@ -1,4 +1,4 @@
-"""The float32 arithmetic that this machine can do at best: our matrix kernel on data that stays in the cache."""
+"""The most float32 arithmetic that this machine can do: our matrix kernel on data in the nearest cache."""
 
 import time
 
@@ -17,6 +17,5 @@ for threads in sorted({1, thread_count()}):
     replay(tapes)
     start = time.perf_counter()
     replay(tapes, STEPS)
-    print(
-        f"{threads} thread(s): {2e-9 * M * DEPTH * N * STEPS * threads / (time.perf_counter() - start):.0f} GFLOP/s"
-    )
+    rate = 2 * M * DEPTH * N * STEPS * threads / (time.perf_counter() - start)
+    print(f"{threads} thread(s): {rate / 1e9:.0f} GFLOP/s")

@@ -1,4 +1,4 @@
-"""The tuned PyTorch peer, from start to a test accuracy on MNIST: `torch_to_99.py FOLDER SEED float32|bfloat16`."""
+"""Tuned PyTorch, from start to MNIST's test accuracy: `torch_to_99.py FOLDER SEED float32|bfloat16`."""
 
 import json
 import sys

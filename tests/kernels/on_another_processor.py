@@ -1,4 +1,4 @@
-"""Runs a few of the fused tests with forbidden memory right behind every array, so that a stray access crashes.
+"""Runs some fused tests with forbidden memory right behind every array, so that a stray access crashes.
 
 The processor comes from Numba's variables, and its number of vector registers from the first argument.
 """

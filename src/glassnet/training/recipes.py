@@ -65,6 +65,7 @@ BEST = Recipe(
         nn.MaxPool(3, stride=2),
     ),
     dropout=0.2,
+    init="small",
     loss=nn.CrossEntropy(smoothing=0.1),
     optimizer="muon",
     lr=3e-3,
