@@ -48,13 +48,16 @@ def backward(height: int, vectors: int, lanes: int, wants_dx: bool) -> Kernel:
         corners: Ints,
         slopes: Floats,
     ) -> None:
+        # Reading what was just written at another alignment stalls, so patches of dx are visited far apart.
+        hop = max(block // 8, 1) if wants_dx else 1
         for first in range(0, positions, max(block, 1)):  # A block's part of x stays in the nearest cache.
             for channel in range(channels):
                 count = 0
-                for position in range(first, min(first + block, positions)):
-                    winner = winners[position * channels + channel]
-                    corners[count], slopes[count] = winner, dy[position * channels + channel]
-                    count += winner >= 0  # No branch: it could not be predicted.
+                for start in range(first, first + hop):
+                    for position in range(start, min(first + block, positions), hop):
+                        winner = winners[position * channels + channel]
+                        corners[count], slopes[count] = winner, dy[position * channels + channel]
+                        count += winner >= 0  # No branch: it could not be predicted.
                 total = f32(0)
                 for item in range(count):
                     total += slopes[item]
