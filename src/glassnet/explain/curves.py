@@ -73,7 +73,7 @@ class Curves(View):
         for split in dict.fromkeys(curve.split for curve in self.curves):
             line = Line2D([], [], linestyle=_DASHES[split], color=GREY if len(runs) > 1 else splits[split])
             key.append((line, SPLIT_WORDS[split].lower()))
-        axes.legend(*zip(*key, strict=True))
+        axes.legend(*zip(*key, strict=True), fontsize=8, ncols=1 + (len(key) > 4))
 
     def __str__(self) -> str:
         rows = [

@@ -13,12 +13,14 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 _EXAMPLES = 256
+_LEARNED = 0.95
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Health(View):
     layers: list[LayerHealth]
     problems: list[str]
+    accuracy: float  # on the training examples that were looked at
 
     @property
     def idle(self) -> dict[str, float]:
@@ -35,7 +37,7 @@ class Health(View):
     def verdict(self) -> str:
         return (
             " ".join(self.problems)
-            or "Nothing stands in the way of learning: the gradient reaches every layer."
+            or f"Nothing here hinders learning. It gets {self.accuracy:.0%} of a training sample right."
         )
 
     def panels(self) -> list[Panel]:
@@ -80,5 +82,9 @@ class Health(View):
 def check_health(model: Model, data: Dataset) -> Health:
     """From one training pass over a few hundred of the training examples. A backbone is frozen, and left
     out."""
-    layers = vital_signs(model, *training_sample(model, data, _EXAMPLES), _EXAMPLES)
-    return Health(layers, diagnose(layers, trained=bool(model.record.get("step"))))
+    inputs, labels = training_sample(model, data, _EXAMPLES)
+    layers = vital_signs(model, inputs, labels, _EXAMPLES)
+    accuracy = float(model.loss.correct(model.logits(inputs), labels).mean())
+    # A network that has learned its examples has saturated units and small gradients by right.
+    problems = [] if accuracy >= _LEARNED else diagnose(layers, trained=bool(model.record.get("step")))
+    return Health(layers, problems, accuracy)

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LARGEST_GRID = 400
-_STRETCH = 40  # the ratio of the two curvatures in the valley that is looked for
+_STRETCH = 27  # the ratio of the two curvatures in the valley that is looked for
 _LEVEL = 1000  # and the ratio from which its floor counts as level
 _ARRIVED = 0.01  # the share of the starting height that is left
 _CANDIDATES = 400
@@ -151,16 +151,11 @@ def two_weight_landscape(
     surface = Surface(model, x, labels, weights)
 
     lowest = _lowest(surface)
-    curvatures, directions = np.linalg.eigh(surface.curvature(lowest))
-    stretch = float(curvatures[1] / max(curvatures[0], 1e-6 * curvatures[1], 1e-30))
-    # Far along the valley's floor and a little way up its side, yet near enough that the cost still curves.
-    reach = (
-        surface.unit
-        * np.array([math.sqrt(np.clip(stretch, 1, _STRETCH)) if stretch < _LEVEL else 0, 1.2])
-        / 2
-    )
-    start = lowest + directions @ reach
-    lr = lr or _largest_steady_rate(surface, start, 1 / max(curvatures[1], 1e-12))
+    hessian = surface.curvature(lowest)
+    gentle, steep = np.linalg.eigvalsh(hessian)
+    stretch = float(steep / max(gentle, 1e-6 * steep, 1e-30))
+    start = _start(surface, lowest, hessian, stretch)
+    lr = lr or _largest_steady_rate(surface, start, 1 / max(steep, 1e-12))
     paths = {
         "plain descent": _descend(surface, start, lr, 0, steps),
         f"momentum {momentum:g}": _descend(surface, start, lr, momentum, steps),
@@ -189,6 +184,17 @@ def _descend(surface: Surface, start: Array, lr: float, momentum: float, steps: 
         velocity = momentum * velocity + surface.gradient(path[-1])
         path.append(path[-1] - lr * velocity)
     return np.array(path)
+
+
+def _start(surface: Surface, lowest: Array, hessian: Array, stretch: float) -> Array:
+    """Far along the valley's floor and a little way up its side, yet where the surface is still a bowl."""
+    along = math.sqrt(np.clip(stretch, 1, _STRETCH)) if stretch < _LEVEL else 0
+    offset = np.linalg.eigh(hessian)[1] @ np.array([along, 1.2]) * surface.unit / 2
+    for _ in range(4):
+        if np.linalg.norm(surface.curvature(lowest + offset) - hessian) <= 0.3 * np.linalg.norm(hessian):
+            break
+        offset /= 2
+    return np.asarray(lowest + offset)
 
 
 def _largest_steady_rate(surface: Surface, start: Array, lr: float) -> float:

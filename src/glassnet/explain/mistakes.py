@@ -164,7 +164,7 @@ class Mistakes(View):
         )
         axes.xaxis.set_major_formatter(PercentFormatter(1))
         axes.yaxis.set_major_formatter(PercentFormatter(1))
-        axes.legend(loc="upper left")
+        axes.legend(loc="lower right")
         axes.grid()
 
     def __str__(self) -> str:

@@ -13,7 +13,7 @@ from glassnet.explain.landscape import check_grid, draw_contours
 from glassnet.explain.view import INK, RED, Panel, View
 from glassnet.model import Model
 from glassnet.nn import Array
-from glassnet.training.holding import even_epoch
+from glassnet.training.evening import even_epoch
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Examples

@@ -72,7 +72,8 @@ def show(
     if index is not None:
         if split not in data.splits:
             raise GlassnetError(f"{data.name} has no {split!r} split. It has {', '.join(data.splits)}.")
-        if not 0 <= index < (size := len(data.splits[split])):
+        size = len(data.splits[split])
+        if not 0 <= index < size:
             raise GlassnetError(f"There is no example {index}: the {split} split has 0 to {size - 1}.")
         return Sample(data, split, index)
     random = np.random.default_rng(seed)

@@ -103,7 +103,7 @@ class Surface:
 
     def curvature(self, at: Array) -> Array:
         """The Hessian (2, 2), averaged over a stretch wide enough to smooth out kinks."""
-        step = self.unit / 2
+        step = self.unit / 10
         rows = np.array(
             [self.gradient(at + step * way) - self.gradient(at - step * way) for way in np.eye(2)]
         )

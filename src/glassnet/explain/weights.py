@@ -53,7 +53,10 @@ class WeightPictures(View):
     def panels(self) -> list[Panel]:
         tiles, limit, count = self.tiles(), self.limit, len(self.units)
         if self.kind == "outputs":
-            alt = f"The weights of {count} outputs. Red inputs speak for the class and blue ones against it."
+            alt = (
+                f"The weights of {count} output{'s' * (count > 1)}. Red inputs speak for the class and blue "
+                "ones against it."
+            )
             rows = in_rows(tiles, 5 if count > 6 else 3)
             return [
                 tile_panel(

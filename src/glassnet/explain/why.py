@@ -1,5 +1,6 @@
 """Why a model gave its answer for one picture."""
 
+import functools
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -83,7 +84,7 @@ class Why(View):
         bars = axes.barh(range(len(likeliest)), list(likeliest.values()), 0.6, color=colours)
         axes.bar_label(bars, fmt="{:.1%}", padding=3)
         axes.set_yticks(range(len(likeliest)), map(literal, likeliest))
-        axes.set(xlim=(0, 1.2), xticks=[], ylim=(4.5, -0.5))
+        axes.set(xlim=(0, 1.2), xticks=[], ylim=(4.5, -0.5), box_aspect=0.65, anchor="N")
         axes.spines["bottom"].set_visible(False)
 
     def _draw_layers(self, axes: "Axes", sheets: dict[str, NDArray[np.float32]]) -> None:
@@ -140,8 +141,12 @@ def why_this_answer(model: Model, picture: "Picture | PictureFile", label: str |
         for variant, cover in zip(variants, some, strict=True):
             variant[cover] = blank[cover]
         for cover, left in zip(some, log_odds(variants), strict=True):
-            importance[cover] += whole - left
-            times[cover] += 1
+            # A cover says most about its middle.
+            share = functools.reduce(
+                np.multiply.outer, [np.hanning(side + 2)[1:-1] for side in times[cover].shape]
+            )
+            importance[cover] += share * (whole - left)
+            times[cover] += share
 
     outputs = layer_outputs(model, network_input)
     maps = backbone_outputs(backbone, seen) if backbone else {}

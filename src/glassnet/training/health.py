@@ -79,11 +79,11 @@ def diagnose(signs: list[LayerHealth], *, trained: bool) -> list[str]:
     if trained:
         way_out = "Use a smaller learning rate, or s" + way_out[1:]
     worst = max(signs, key=lambda sign: sign.saturated or 0)
-    if (worst.saturated or 0) > (0.95 if trained else _MOSTLY_SATURATED):  # Training saturates many anyway.
+    if (worst.saturated or 0) > _MOSTLY_SATURATED:
         problems.append(
             f"{worst.saturated:.0%} of the outputs of layer {worst.name} are saturated: their sums are so "
             "large that the curve is flat there, so almost no gradient passes back through them and the "
-            f"network will hardly learn. {way_out}."
+            f"network will learn slowly, if at all. {way_out}."
         )
     worst = max(signs, key=lambda sign: sign.dead or 0)
     if (worst.dead or 0) > _MOSTLY_DEAD:

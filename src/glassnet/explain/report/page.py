@@ -79,6 +79,8 @@ def write_report(
         "verdict": verdict,
         "next_steps": advice.next_steps(model, data, shown, health, suspects),
         "mistakes": shown,
+        # Once some are left out, examples' numbers are no longer those that `show --index` takes.
+        "can_be_found": data.train.files or shown.score.count == len(data.test or data.train),
         "matrix": gallery.matrix(shown),
         "errors": gallery.error_cards(shown),
         "calibration": _drawn([shown.calibration_panel()]),

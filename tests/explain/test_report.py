@@ -1,0 +1,100 @@
+import dataclasses
+import sys
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import glassnet
+from glassnet import explain
+from glassnet.data import Dataset, Split
+
+MARKUP = ["<img src=x onerror=alert(1)>", "\"'><script>alert(2)<script>", "{{ 7 * 7 }} &amp; $x^$"]
+
+
+@pytest.fixture(scope="module")
+def report(fast, digits, tmp_path_factory):
+    path = tmp_path_factory.mktemp("report") / "report.html"
+    return path, explain.write_report(fast, digits, path)
+
+
+def test_it_opens_with_the_true_score_and_is_small(report, fast, digits):
+    path, sentences = report
+    right = int((fast.logits(digits.test.inputs).argmax(axis=1) == digits.test.labels).sum())
+    assert f"gets {right} of the 1,000 examples" in sentences[0]
+    assert path.stat().st_size < 5e6
+
+
+def test_a_click_on_a_cell_shows_its_pictures(report, fast, digits, page):
+    page.goto(report[0].as_uri())
+    own, other, count = explain.find_mistakes(fast, digits).mix_ups[0]
+    assert page.locator("[popover]:visible").count() == 0
+    page.get_by_label(f"{count} of {own} answered {other}", exact=True).click()
+    shown = page.locator("[popover]:visible")
+    assert shown.locator("img:visible").count() == count
+    for name in shown.locator("li > :last-child").all_inner_texts():
+        index = int(name.removeprefix("#"))
+        assert (str(digits.test.labels[index]), fast.predict(digits.test.inputs[index])[0].label) == (
+            own,
+            other,
+        )
+    page.keyboard.press("Escape")
+    assert shown.count() == 0
+
+
+def test_it_fits_a_phone_and_every_picture_loads_and_has_words(report, page):
+    page.set_viewport_size({"width": 360, "height": 720})
+    page.goto(report[0].as_uri())
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+    assert page.locator(".figures img").count() >= 14
+    assert page.evaluate("[...document.images].every(image => image.naturalWidth && image.alt.length > 15)")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows allows no such file names")
+def test_names_full_of_markup_stay_text(digits, tmp_path, page):
+    for split, examples in digits.splits.items():
+        for number, name in enumerate(MARKUP):
+            folder = tmp_path / "<b>data" / split / name
+            folder.mkdir(parents=True)
+            chosen = np.flatnonzero(examples.labels == number)[:12]
+            for index in [
+                *chosen,
+                np.flatnonzero(examples.labels == (number + 1) % 3)[20],
+            ]:  # and one mislabelled
+                Image.fromarray(examples.inputs[index, ..., 0]).save(
+                    folder / f"{index}<svg onload=alert(3)>.png"
+                )
+    data = glassnet.load_data(tmp_path / "<b>data")
+    explain.write_report(glassnet.train(data, "softmax"), data, tmp_path / "report.html", title="</title><i>")
+    page.set_viewport_size({"width": 360, "height": 720})
+    page.goto((tmp_path / "report.html").as_uri())
+    assert page.locator("script, svg, i, [onerror], [onload]").count() == 0
+    assert page.locator("h1").inner_text() == "</title><i>"
+    assert sorted(page.locator("th[scope=row]").all_text_contents()) == sorted(MARKUP)
+    page.locator("button.wrong").first.click()
+    assert "<svg onload=alert(3)>.png" in page.locator("[popover]:visible").inner_text()
+    assert page.evaluate("document.documentElement.scrollWidth") == 360
+
+
+def test_a_model_is_never_praised_for_examples_that_it_learned(rows, tmp_path):
+    noise = Split(rows.train.inputs, np.random.default_rng(0).integers(2, size=300, dtype=np.int32))
+    data = dataclasses.replace(rows, train=noise, test=None)
+    model = glassnet.train(data, "mlp", hidden=[256, 256], lr=0.01)
+    assert explain.find_mistakes(model, data).score.accuracy > 0.9
+    sentences = explain.write_report(model, data, tmp_path / "report.html")
+    assert "cannot test it" in sentences[0]
+    assert "cross-validation" in sentences[2]
+    held_out = model.record["accuracy"]["test"]
+    assert held_out < 0.7
+    assert f"<strong>{held_out:.1%}</strong>" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_many_classes_of_few_examples_and_no_errors(tmp_path):
+    labels = np.arange(300, dtype=np.int32) % 150
+    x = np.eye(150, dtype=np.float32)[labels] + np.random.default_rng(0).normal(0, 0.01, (300, 150)).astype(
+        "f4"
+    )
+    data = Dataset(tuple(f"class {n}" for n in range(150)), Split(x, labels), test=Split(x * 1.01, labels))
+    sentences = explain.write_report(glassnet.train(data, "softmax"), data, tmp_path / "report.html")
+    assert sentences[-1] == "It makes no errors on these examples."
+    assert "20 of 150 classes" in (tmp_path / "report.html").read_text("utf-8")
