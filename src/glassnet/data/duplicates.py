@@ -14,7 +14,7 @@ log = logging.getLogger("glassnet")
 
 BURST_SECONDS = 2
 _NEAR = 56  # bits of 256; unrelated photos differ in about 128
-_ALIKE = 0.95  # a cosine
+_ALIKE = 0.92  # a cosine
 _NAMED = 5
 
 

@@ -11,7 +11,6 @@ from glassnet.data.dataset import Indices, Split
 SKETCH_BITS = 256
 RESAVED = 24  # bits in which a scaled or recompressed copy's sketch may differ from the original's
 _SKETCH_SIDE = 64
-_MAX_SKETCHES = 100_000  # comparing them takes time with the square of their number
 
 
 def fingerprints(split: Split) -> NDArray[np.uint64]:
@@ -29,7 +28,7 @@ def fingerprints(split: Split) -> NDArray[np.uint64]:
 def sketches(split: Split) -> NDArray[np.uint8] | None:
     """(n, 32): the signs of each photo's 16 x 16 lowest frequencies. Tiny pictures, such as digits, are alike
     without being copies, and have none."""
-    if split.files is None or split.inputs.shape[1:3] != (_SKETCH_SIDE,) * 2 or len(split) > _MAX_SKETCHES:
+    if split.files is None or split.inputs.shape[1:3] != (_SKETCH_SIDE,) * 2:
         return None
     waves = np.cos(np.pi / _SKETCH_SIDE * np.outer(np.arange(1, 17), np.arange(_SKETCH_SIDE) + 0.5))
     signs = [(waves @ picture.mean(axis=2) @ waves.T).ravel() > 0 for picture in split.inputs]

@@ -29,6 +29,10 @@ class Preparation:
     std: tuple[float, ...] = (255.0,)
     drawing: DrawingStyle | None = None
 
+    def __post_init__(self) -> None:
+        for name in ("mean", "std"):
+            object.__setattr__(self, name, tuple(map(float, getattr(self, name))))
+
     @classmethod
     def learn(cls, inputs: NDArray[Any]) -> "Preparation":
         """From training inputs: uint8 (n, height, width, channels) or float32 (n, features)."""

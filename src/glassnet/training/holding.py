@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from glassnet.data import Dataset, Split, hold_out
 from glassnet.data.duplicates import find_groups
 from glassnet.errors import GlassnetError
+from glassnet.training.evening import are_uneven
 
 USUAL_SHARE = 0.2
 MOST_HELD = 5000  # enough to know an accuracy within a point or so
@@ -28,7 +29,7 @@ class Holding:
         split: tuple[float, ...] | None,
         valid: float | None,
         refit: bool,
-        needs_valid: bool,
+        cross_validates: bool,
     ) -> "Holding":
         is_whole = len(data.splits) == 1
         if split is not None:
@@ -44,9 +45,10 @@ class Holding:
                 raise GlassnetError(f"{data.name} has a validation split already. Leave out --valid.")
             return cls(valid, refit=refit and is_whole)
         share = min(USUAL_SHARE, MOST_HELD / len(data.train))
-        if is_whole:
-            return cls(test=share, refit=refit)
-        return cls(valid=share, refit=refit) if needs_valid and not data.valid else cls()
+        # Uneven classes are evened out on a validation split, and small sets of photos calibrated on one.
+        wants_valid = are_uneven(data.train.labels) or (data.train.files is not None and not is_whole)
+        is_made = wants_valid and not cross_validates and not data.valid
+        return cls(share * is_made, share * is_whole, refit and (is_made or is_whole))
 
     @property
     def holds_any(self) -> bool:
@@ -65,14 +67,3 @@ class Holding:
                 made[name] = examples.take(kept[held])
             kept = kept[rest]
         return examples.take(kept), made
-
-
-def even_epoch(labels: NDArray[np.int32]) -> NDArray[np.intp] | None:
-    """Indices for an epoch in which small classes repeat, so that large ones do not drown them."""
-    sizes = np.bincount(labels)
-    sizes_present = sizes[sizes > 0]
-    if sizes.max() <= 1.5 * sizes_present.min():
-        return None
-    least = min(sizes.max(), 2 * len(labels) // len(sizes_present))  # an epoch at most triples
-    members = (np.flatnonzero(labels == label) for label in np.flatnonzero(sizes))
-    return np.concatenate([np.resize(own, max(len(own), least)) for own in members])

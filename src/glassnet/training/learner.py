@@ -16,8 +16,8 @@ from glassnet.model import Calibration, Model
 from glassnet.model.inputs import backbone_features
 from glassnet.nn import Network
 from glassnet.training.course import is_unfinished
+from glassnet.training.evening import even_epoch
 from glassnet.training.health import warn_after, warn_before
-from glassnet.training.holding import even_epoch
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Examples
@@ -43,7 +43,9 @@ class Learner:
 
     def refit(self, examples: Split, first: Model) -> Model:
         """A new model of all the examples, with the scores and calibration of the first."""
-        carried = {key: first.record[key] for key in ("accuracy", "scored")}
+        carried: dict[str, Any] = {
+            key: first.record[key] for key in ("accuracy", "scored", "offsets") if key in first.record
+        }
         carried |= {"refitted": len(examples), "scored_history": first.record["history"]}
         return replace(self, record=self.record | carried).fit(examples, {}, None, first.calibration)
 
@@ -102,7 +104,7 @@ class Learner:
     def _resumed(self, earlier: Model, learned: Learned) -> Model:
         both = earlier.learned | learned if earlier.learned else learned
         if not is_unfinished(earlier):
-            stale = ("accuracy", "scored", "refitted")
+            stale = ("accuracy", "scored", "refitted", "offsets")
             record = {key: value for key, value in earlier.record.items() if key not in stale} | self.record
             return replace(earlier, record=record, learned=both)
         if earlier.learned and len(both.fingerprints) > len(np.unique(earlier.learned.fingerprints)):

@@ -117,7 +117,7 @@ def _hold_out_and_refit(learner: Learner, data: Dataset, holding: Holding, earli
         if calibrate_on == "valid" and are_uneven(kept.labels):
             valid = (made | given)["valid"]
             logits = model.logits(model.inputs_of(valid))
-            model = with_offsets(model, evening_offsets(logits, valid.labels, kept.labels, model.loss))
+            model = with_offsets(model, evening_offsets(logits, valid.labels, kept.labels))
         model = scored(model, {"train": kept} | made, set_aside=True, calibrate_on=calibrate_on)
         if holding.refit and made:
             model = learner.refit(data.train, model)

@@ -13,8 +13,8 @@ from glassnet.data.duplicates import find_groups
 from glassnet.data.preparation import Preparation
 from glassnet.model import Calibration, Model
 from glassnet.model.inputs import backbone_features
-from glassnet.nn import Array, Loss
-from glassnet.training.holding import even_epoch
+from glassnet.nn import Array
+from glassnet.training.evening import even_epoch, evening_offsets, with_offsets
 from glassnet.training.loop import fit
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Examples
@@ -65,11 +65,11 @@ def fit_transfer(
         logits[folds == fold] = head(np.flatnonzero(folds != fold)).logits(inputs[folds == fold])
     calibration, offsets, accuracy = Calibration(), np.zeros(len(classes), np.float32), None
     if (tested := folds >= 0).any():
-        offsets = _evening_offsets(logits[tested], labels[tested], np.bincount(labels), recipe.loss)
+        offsets = evening_offsets(logits[tested], labels[tested], labels)
         calibration = Calibration.fit(logits[tested] + offsets, labels[tested], recipe.loss)
         accuracy = float(np.mean((logits + offsets).argmax(axis=1)[tested] == labels[tested]))
 
-    model = _on_features(head(np.arange(len(labels))), backbone, mixture, directions, offsets)
+    model = _on_features(with_offsets(head(np.arange(len(labels))), offsets), backbone, mixture, directions)
     chosen = {"backbone": backbone.name, "size": backbone.size, "taps": mixture.shares, "accuracy": accuracy}
     calibration = calibration.knowing(backbone.looks(features), groups)
     return replace(model, calibration=calibration, record=model.record | {"features": chosen})
@@ -82,7 +82,7 @@ def _choose_features(examples: Split, backbone: Backbone) -> tuple[Backbone, Mix
     mixture = choose_taps(features, backbone.columns, examples.labels, groups)
     sides = [file.side for file in examples.files] if examples.files else max(examples.inputs.shape[1:3])
     for size in LARGER_SIZES if backbone.name == "dinov2" else ():
-        if mixture.accuracy >= POOR or np.median(sides) < 1.25 * backbone.size:
+        if mixture.accuracy >= POOR or np.median(sides) < 0.8 * size:
             break
         log.info(
             "Cross-validation gets %.0f%% at %d pixels; trying %d.",
@@ -130,32 +130,12 @@ def _folds(labels: NDArray[np.int32], groups: Indices) -> Indices:
     return np.where(folds < 0, -1, np.searchsorted(np.unique(folds[folds >= 0]), folds))
 
 
-def _evening_offsets(logits: Array, labels: NDArray[np.int32], sizes: NDArray[np.intp], loss: Loss) -> Array:
-    """What to add to each class's logit so that small classes do as well as large ones.
-
-    The head fits its training pictures almost exactly, so repeating a small class does not achieve that.
-    """
-    rarity = np.log(sizes.mean() / sizes).astype(np.float32)
-
-    def cost(strength: float, sharpness: float) -> float:
-        right = loss.probabilities((logits + strength * rarity) * sharpness)[np.arange(len(labels)), labels]
-        return -float(np.average(np.log(right + 1e-9), weights=1 / sizes[labels]))
-
-    strengths = np.linspace(0, 1, 21).tolist() if np.ptp(rarity) > 0.1 else [0]
-    offsets: Array = rarity * min(strengths, key=lambda strength: min(cost(strength, s) for s in (1, 2, 4)))
-    return offsets
-
-
-def _on_features(
-    head: Model, backbone: Backbone, mixture: Mixture, directions: Array, offsets: Array
-) -> Model:
+def _on_features(head: Model, backbone: Backbone, mixture: Mixture, directions: Array) -> Model:
     """The same head, taking the backbone's own features: the mixture and directions join its first layer."""
     weights = dict(head.layout.parameters.named(head.parameters))
-    matrices = [name for name in weights if name.endswith(".W")]
-    first, last = matrices[0].removesuffix("W"), matrices[-1].removesuffix("W")
+    first = next(iter(weights)).removesuffix("W")
     weights[first + "W"] = mixture.scale[:, None] * (directions @ weights[first + "W"])
     weights[first + "b"] = weights[first + "b"] - mixture.centre @ weights[first + "W"]
-    weights[last + "b"] = weights[last + "b"] + offsets
     packing = head.network.layout((backbone.width,)).parameters
     parameters = packing.start("zeros")
     for name, view in packing.named(parameters).items():

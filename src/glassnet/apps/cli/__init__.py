@@ -57,15 +57,7 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in self.list_commands(ctx):
             return None
-        found = getattr(import_module(f"{__name__}.{cmd_name}"), "command", None)
-        if found and not isinstance(found, click.Command):  # TRANSITION
-            import typer
-
-            app = typer.Typer(add_completion=False, pretty_exceptions_enable=False)
-            app.command()(found)
-            settings = {"ignore_unknown_options": True, "allow_extra_args": True}
-            return click.Command(cmd_name, settings, lambda: app(sys.argv[2:]), add_help_option=False)
-        return found
+        return getattr(import_module(f"{__name__}.{cmd_name}"), "command", None)
 
     def invoke(self, ctx: click.Context) -> object:
         try:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated, TextIO
+from typing import TextIO
 
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
@@ -22,18 +22,6 @@ class Format(StrEnum):
 
 
 SUFFIXES = {".txt": Format.TEXT, ".csv": Format.CSV, ".jsonl": Format.JSONL}
-
-
-def __getattr__(name):  # type: ignore[no-untyped-def]  # TRANSITION
-    if name not in ("Force", "FormatOption"):
-        raise AttributeError(name)
-    import typer
-
-    return (
-        Annotated[bool, typer.Option("--force")]
-        if name == "Force"
-        else Annotated[Format | None, typer.Option("--format")]
-    )
 
 
 def printable(text: str) -> str:

@@ -23,7 +23,7 @@ from glassnet.errors import GlassnetError
 log = logging.getLogger("glassnet")
 
 SMALL_SIDE = 64
-MAX_PICTURES = 500_000
+MAX_PICTURES = 100_000  # looking for near-copies takes time with the square of their number
 _WORTH_CACHING = 100_000  # bytes; a smaller file decodes about as quickly as its copy is looked up
 
 

@@ -1,0 +1,123 @@
+import csv
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+from PIL import Image
+
+from glassnet import load_data, load_model
+
+COMMAND = [sys.executable, "-m", "glassnet"]
+QUICK = ["--recipe", "softmax", "--epochs", "2"]
+
+
+def glassnet(folder, *arguments, status=0, **environment):
+    done = subprocess.run(
+        [*COMMAND, *arguments],
+        cwd=folder,
+        capture_output=True,
+        encoding="utf-8",
+        env=os.environ | environment,
+    )
+    assert done.returncode == status and "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+@pytest.fixture(scope="module")
+def home(tmp_path_factory):
+    """A folder with a model, its training's JSON, and two drawings: a 7 and a 0."""
+    folder = tmp_path_factory.mktemp("home")
+    (folder / "trained.json").write_text(glassnet(folder, "train", "--json", *QUICK).stdout)
+    (folder / "drawings").mkdir()
+    for name, index in (("七.png", 0), ("=1+1.png", 3)):
+        digit = Image.fromarray(255 - load_data().test.inputs[index, ..., 0])
+        digit.resize((200, 200)).save(folder / "drawings" / name)
+    (folder / "drawings" / "notes.txt").touch()
+    return folder
+
+
+def test_help_loads_no_numpy(tmp_path):
+    done = glassnet(tmp_path, "--help", PYTHONPROFILEIMPORTTIME="1")
+    assert "predict" in done.stdout and "numpy" not in done.stderr
+
+
+def test_train_and_test_agree_in_json(home):
+    trained = json.loads((home / "trained.json").read_text())
+    assert list(trained) == ["model", "recipe", "classes", "epochs", "seconds", "accuracy"]
+    assert (trained["model"], trained["recipe"], trained["epochs"]) == ("sample.safetensors", "softmax", 2)
+    tested = json.loads(glassnet(home, "test", trained["model"], "sample", "--json").stdout)
+    assert list(tested) == ["accuracy", "count", "per_class", "confusion"]
+    assert tested["accuracy"] == trained["accuracy"]["test"] > 0.8
+    assert [sum(row) for row in tested["confusion"]] == [100] * 10
+    assert (
+        f"{tested['accuracy']:.1%} (95% interval" in glassnet(home, "test", trained["model"], "sample").stdout
+    )
+
+
+def test_no_file_is_replaced_unasked(home):
+    before = (home / "sample.safetensors").read_bytes()
+    for command in (["train", "--out"], ["export", "sample.safetensors"]):
+        assert "--force" in glassnet(home, *command, "sample.safetensors", status=1).stderr
+    assert "Saved sample-2.safetensors" in glassnet(home, "train", "--resume", "sample.safetensors").stdout
+    assert (home / "sample.safetensors").read_bytes() == before
+    glassnet(home, "train", *QUICK, "--out", "sample-2.safetensors", "--force")
+    assert (home / "sample-2.safetensors").read_bytes() == before
+
+
+def test_predict_in_each_format(home):
+    predict = ["predict", "../sample.safetensors", "."]
+    lines = glassnet(home / "drawings", *predict, "--format", "jsonl").stdout.splitlines()
+    answers = [json.loads(line) for line in lines]
+    assert [(answer["file"], answer["label"]) for answer in answers] == [("=1+1.png", "0"), ("七.png", "7")]
+    assert list(answers[0]) == ["file", "label", "confidence", "sure"]
+    assert "七.png: 7 (" in glassnet(home / "drawings", *predict, PYTHONIOENCODING="cp1252").stdout
+    glassnet(home / "drawings", *predict, "--out", "../new/answers.csv", "--sort-into", "../sorted")
+    with (home / "new" / "answers.csv").open(encoding="utf-8-sig") as file:
+        assert [row["file"] for row in csv.DictReader(file)] == ["'=1+1.png", "七.png"]
+    expected = {(answer["label"] if answer["sure"] else "unsure", answer["file"]) for answer in answers}
+    assert {path.parts[-2:] for path in (home / "sorted").glob("*/*")} == expected
+
+
+def test_one_bad_picture_does_not_lose_the_rest(home):
+    arguments = "sample.safetensors", "drawings/notes.txt", "drawings", "--out", "rest.txt"
+    assert "notes.txt is not a picture" in glassnet(home, "predict", *arguments, status=1).stderr
+    assert len((home / "rest.txt").read_text("utf-8").splitlines()) == 2
+
+
+def test_a_closed_pipe_is_no_error(home):
+    command = [*COMMAND, "predict", "sample.safetensors", "drawings"]
+    with subprocess.Popen(command, cwd=home, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stdout.close()
+        assert process.stderr.read() == b""
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        (["train", "mnsit"], 1, "one of: sample, mnist"),
+        (["train", "--lr", "1e9", "--recipe", "mlp"], 1, "learning rate"),
+        (["train", "--hidden", "50x50"], 2, "like 50,50"),
+        (["test", "nothing", "sample"], 1, "no model file"),
+    ],
+)
+def test_mistakes_get_a_message_and_leave_no_file(tmp_path, arguments, status, message):
+    assert message in glassnet(tmp_path, *arguments, status=status).stderr
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.skipif(os.name == "nt", reason="sends SIGINT")
+def test_ctrl_c_leaves_a_checkpoint_and_says_how_to_go_on(tmp_path):
+    eager = "from glassnet.training import loop; loop.CHECKPOINT_SECONDS = 0; import glassnet.__main__"
+    handled = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+    command = [sys.executable, "-c", handled + eager, "train", "--epochs", "100000", "--out", "run"]
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as process:
+        while not (tmp_path / "run").exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        assert "--resume run" in process.stderr.read()
+    assert process.returncode == 130
+    assert load_model(tmp_path / "run").optimiser

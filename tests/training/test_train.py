@@ -1,0 +1,129 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from glassnet import GlassnetError, load_data, load_model, nn, train
+from glassnet.data import Dataset, Split
+from glassnet.data.dataset import PictureFile
+from glassnet.model.evaluation import evaluate
+from glassnet.training.choosing import choose_recipe
+
+QUICK = {"recipe": "mlp", "hidden": (32,), "epochs": 4, "lr": 0.01}
+
+
+@pytest.fixture(scope="module")
+def digits():
+    return load_data()
+
+
+@pytest.fixture(scope="module")
+def whole(digits):
+    return Dataset(digits.classes, digits.train.take(np.arange(1000)))
+
+
+def test_the_default_learns_the_sample_and_its_record_agrees_with_a_test(digits):
+    model = train(digits)
+    score = evaluate(model, digits)
+    assert model.record["accuracy"]["test"] == score.accuracy > 0.97
+    assert score.probabilities.max(axis=1).mean() == pytest.approx(score.accuracy, abs=0.02)
+    noise = np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8)
+    assert not any(answer.sure for answer in model.predict([noise, Image.new("L", (99, 99), 255)]))
+
+
+def test_the_test_split_steers_nothing(digits):
+    wrong = replace(digits, test=Split(digits.test.inputs, (digits.test.labels + 1) % 10))
+    first, second = train(digits, **QUICK), train(wrong, test_curve=True, **QUICK)
+    np.testing.assert_array_equal(first.parameters, second.parameters)
+    assert vars(first.calibration) == vars(second.calibration)
+    assert "test" not in first.record["history"][-1]
+    assert second.record["history"][-1]["test"]["accuracy"] < 0.1
+
+
+def test_data_in_one_piece_is_scored_on_a_part_and_then_learned_whole(whole):
+    partial, refitted = (train(whole, split=(60, 20, 20), refit=refit, **QUICK) for refit in (False, True))
+    assert refitted.record["accuracy"] == partial.record["accuracy"]
+    assert refitted.record["history"] == partial.record["history"]
+    assert [about["count"] for about in partial.record["scored"].values()] == pytest.approx(
+        [600, 200, 200], abs=3
+    )
+    assert evaluate(partial, whole).count == pytest.approx(400, abs=3)
+    np.testing.assert_array_equal(refitted.parameters, train(whole, valid=0, **QUICK).parameters)
+    with pytest.raises(GlassnetError, match="learned from all 1,000"):
+        evaluate(refitted, whole)
+
+
+@pytest.mark.parametrize("calls", [5, 35], ids=["before scoring", "during the refit"])
+def test_stopping_and_resuming_gives_the_same_file(whole, tmp_path, calls):
+    train(whole, out=tmp_path / "once", seed=3, **QUICK)
+    countdown = iter(range(calls, -1, -1))
+    stopped = train(whole, out=tmp_path / "twice", seed=3, progress=lambda now: not next(countdown), **QUICK)
+    assert stopped.optimiser and ("refitted" in stopped.record) == (calls == 35)
+    other = replace(whole, train=Split(whole.train.inputs[:, ::-1].copy(), whole.train.labels))
+    with pytest.raises(GlassnetError, match="same data"):
+        train(other, resume=stopped)
+    train(whole, resume=tmp_path / "twice", out=tmp_path / "twice")
+    assert (tmp_path / "twice").read_bytes() == (tmp_path / "once").read_bytes()
+
+
+def test_a_finished_model_trains_further_and_never_scores_what_it_has_learned(digits, whole, tmp_path):
+    first = train(whole, out=tmp_path / "a", **QUICK)
+    assert train(whole, resume=first).record["accuracy"].keys() == {"train"}
+    further = train(digits, resume=load_model(tmp_path / "a"))
+    assert further.record["accuracy"]["test"] > evaluate(first, digits).accuracy
+
+
+def test_a_small_class_is_not_drowned(digits, monkeypatch):
+    def only(split, fours, nines):
+        return split.take(
+            np.r_[np.flatnonzero(split.labels == 4)[:fours], np.flatnonzero(split.labels == 9)[:nines]]
+        )
+
+    data = Dataset(digits.classes, only(digits.train, 500, 20), test=only(digits.test, 100, 100))
+    model = train(data, "softmax", epochs=3)
+    assert model.classes == ("4", "9")
+    monkeypatch.setattr("glassnet.training.learner.even_epoch", lambda labels: None)
+    evened, drowned = evaluate(model, data), evaluate(train(data, "softmax", epochs=3, valid=0), data)
+    assert evened.per_class["9"] > drowned.per_class["9"] + 0.2
+    assert evened.accuracy > drowned.accuracy + 0.1
+
+
+def test_rows_of_features():
+    x = np.random.default_rng(0).normal(0, 1, (600, 3)).astype("f4")
+    data = Dataset(("in", "out"), Split(x * np.float32([1000, 0.001, 0]), np.int32(x[:, 0] * x[:, 1] > 0)))
+    assert train(data).record["accuracy"]["test"] > 0.9
+
+
+@pytest.mark.parametrize(
+    ("count", "side", "channels", "expected"),
+    [(1000, 48, 1, "fast"), (200, 48, 1, "transfer"), (1000, 112, 1, "transfer"), (1000, 48, 3, "transfer")],
+)
+def test_the_default_recipe_for_picture_files(count, side, channels, expected):
+    inputs = np.random.default_rng(0).integers(0, 256, (count, 48, 48, channels), np.uint8)
+    examples = Split(inputs, np.zeros(count, np.int32), (PictureFile(None, side=side),) * count)
+    assert choose_recipe(None, examples, False, False).name == expected
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        ({"network": nn.Network(nn.Flatten(), nn.Dense(3))}, r"Dense\(10\)"),
+        ({"recipe": "fats"}, "Choose softmax"),
+        ({"split": (60, 20, 20)}, "in one piece"),
+        ({"valid": 10}, "such as 0.1"),
+        ({"seed": -1}, "whole number from 0"),
+        ({"weights": "w.safetensors", "recipe": "fast"}, "no backbone"),
+        ({"hidden": (10**7,)}, "fewer units"),
+    ],
+)
+def test_bad_options(digits, options, cause):
+    with pytest.raises(GlassnetError, match=cause):
+        train(digits, **options)
+
+
+def test_too_few_classes_or_examples(digits):
+    with pytest.raises(GlassnetError, match="one class"):
+        train(Dataset(("a",), Split(digits.test.inputs[:3], np.int32([0, 0, 0]))))
+    with pytest.raises(GlassnetError, match="data/b has 1 example"):
+        train(Dataset(("a", "b"), Split(digits.test.inputs[:3], np.int32([0, 0, 1]))))
