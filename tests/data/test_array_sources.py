@@ -149,6 +149,12 @@ def test_kaggles_unlabelled_test_file_is_left_out_or_refused(tmp_path, digits):
         load_data(tmp_path / "test.csv")
 
 
+def test_columns_are_matched_by_heading_and_notes_are_left_out(tmp_path):
+    (tmp_path / "train.csv").write_text("a,b,label,note\n1,2,x,checked\n3,4,y,fine")
+    (tmp_path / "test.csv").write_text("label,b,a\ny,6,5")
+    assert_holds(load_data(tmp_path).test, np.float32([[5, 6]]), [1])
+
+
 def test_csv_of_features_with_decimal_commas_and_named_classes(tmp_path):
     (tmp_path / "a.csv").write_text("length;width;kind\n1,5;-2;Äpfel\n3;0,25;pear, red\n", "utf-8")
     data = load_data(tmp_path / "a.csv")
@@ -164,6 +170,9 @@ def test_csv_of_features_with_decimal_commas_and_named_classes(tmp_path):
         ("label,a,b\n0,1,2\n,1,2\n", "line 3 has no label"),
         ("0,5,1\n1,6,0\n0,7,1\n", "which column holds the labels"),
         ("label,a,b\n", "no rows"),
+        ("label,a\n" + "0,1\n1,2\n" * 20 + "n/a,3", "line 42 has the label 'n/a' among numbers"),
+        ("0,n/a,1.5\n1,2,2.5\n", "line 1, column 2: 'n/a'"),
+        ("label;a;b\n0;1,5;1.200\n1;2;900", "line 2: '1.200' has a point"),
         ("", "no columns"),
     ],
 )

@@ -2,6 +2,7 @@
 
 import csv
 import itertools
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -27,7 +28,7 @@ class Table:
         try:
             with path.open(encoding="utf-8-sig") as file:
                 lines = [
-                    (number, line.rstrip("\n"))
+                    (number, unicodedata.normalize("NFC", line.rstrip("\n")))
                     for number, line in enumerate(file, 1)
                     if line.strip(' \t\n,;|"\x1a\xa0') and not line.startswith(("# ", "sep="))
                 ]

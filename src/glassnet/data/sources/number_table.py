@@ -24,18 +24,23 @@ class Unlabelled(GlassnetError):
 
 def load(tables: dict[str, Table]) -> Dataset:
     """The data set in a file for each split."""
-    parts = {}
+    parts, names = {}, {}
     for split, table in tables.items():
         try:
-            parts[split] = _examples(table)
+            parts[split], names[split] = _examples(table)
         except Unlabelled:
             if split == "train":
                 raise
             log.warning("%s has no labels, so it is left out.", table.path)
+    for split, own in names.items():
+        if own != names["train"] and sorted(own) == sorted(names["train"]):
+            order = [own.index(name) for name in names["train"]]
+            parts[split] = parts[split]._replace(inputs=parts[split].inputs[:, order])
     return assemble(parts)
 
 
-def _examples(table: Table) -> Examples:
+def _examples(table: Table) -> tuple[Examples, list[str]]:
+    """The examples, and the headings of their inputs if the file has any."""
     # From all over the file, since it may be sorted by class.
     rows = [cells for _, cells in table.rows(0, None, len(table.lines) // _GLANCE + 1)]
     header = headings(rows.pop(0)) if _is_header(rows) else []
@@ -50,6 +55,9 @@ def _examples(table: Table) -> Examples:
     if label is None:
         label = _find_label(table.path, rows, columns)
     columns = [column for column in columns if column != label]
+    for note in [column for column in columns if header and all(_is_word(cells[column]) for cells in rows)]:
+        log.warning("%s: the column %r holds words, so it is left out.", table.path, header[note])
+        columns.remove(note)
 
     lines = [line for _, line in table.lines[start:]]
     options: dict[str, Any] = {"delimiter": table.separator, "quotechar": '"', "comments": None}
@@ -57,18 +65,44 @@ def _examples(table: Table) -> Examples:
         labels = np.strings.strip(np.loadtxt(lines, str, usecols=label, ndmin=1, **options))
         # Where commas do not separate the columns, they are decimal commas.
         numbers = lines if table.separator == "," else [line.replace(",", ".") for line in lines]
+        _check_decimal_marks(table, start, columns)
         inputs = np.loadtxt(numbers, np.float32, usecols=columns, ndmin=2, **options)
     except ValueError:
         _explain(table, start, width, columns)
     if len({line.count(table.separator) for line in lines}) > 1 or not np.isfinite(inputs).all():
         _check_rows(table, start, width, columns)
-    if (labels == "").any():
-        number = table.lines[start + int(np.argmax(labels == ""))][0]
-        raise GlassnetError(f"{table.path}, line {number} has no label. Fill it in, or remove the row.")
     names, which = np.unique(labels, return_inverse=True)
-    values = [_number(name) for name in names]
-    is_numbered = all(value is not None for value in values)
-    return Examples(str(table.path), inputs, np.array(values)[which] if is_numbered else labels)
+    values = np.array([_number(name) for name in names], float)[which]
+    is_numbered = np.isnan(values).mean() < 0.05
+    if (odd := np.isnan(values) if is_numbered else labels == "").any():
+        row = int(odd.argmax())
+        fault = f"the label {str(labels[row])!r} among numbers" if labels[row] else "no label"
+        raise GlassnetError(
+            f"{table.path}, line {table.lines[start + row][0]} has {fault}. Mend or remove it."
+        )
+    examples = Examples(str(table.path), inputs, values if is_numbered else labels)
+    return examples, [header[column] for column in columns] if header else []
+
+
+def _is_word(cell: str) -> bool:
+    return cell[:1].isalpha() and cell.lower() not in ("nan", "inf")
+
+
+def _check_decimal_marks(table: Table, start: int, columns: list[int]) -> None:
+    """Beside decimal commas, 1.200 may well mean twelve hundred."""
+    if table.separator == "," or not all(
+        any(mark in line for _, line in table.lines[start:]) for mark in ",."
+    ):
+        return
+    cells = [
+        (number, row[column]) for number, row in table.rows(start) for column in columns if column < len(row)
+    ]
+    if any("," in cell for _, cell in cells):
+        for number, cell in (entry for entry in cells if "." in entry[1]):
+            raise GlassnetError(
+                f"{table.path}, line {number}: {cell!r} has a point, and other numbers a decimal comma. "
+                "Save it without thousands separators."
+            )
 
 
 def _number(cell: str) -> float | None:
@@ -83,7 +117,8 @@ def _is_header(rows: list[list[str]]) -> bool:
     words = [sum(_number(cell) is None for cell in cells) for cells in (rows[0], rows[-1])]
     counted = [cell for cell in rows[0] if cell]  # pandas numbers columns that have no names
     is_counting = len(counted) > 4 and counted == [str(column) for column in range(len(counted))]
-    return words[0] > words[1] or words[0] == len(rows[0]) or is_counting
+    is_named = words[0] > words[1] and column_named(headings(rows[0]), LABEL_HEADINGS) is not None
+    return words[0] > max(words[1], len(rows[0]) / 2) or words[0] == len(rows[0]) or is_named or is_counting
 
 
 def _find_label(path: Path, rows: list[list[str]], columns: list[int]) -> int:
@@ -94,7 +129,7 @@ def _find_label(path: Path, rows: list[list[str]], columns: list[int]) -> int:
         return worded[0]
     if len(columns) >= 64 and math.isqrt(len(columns)) ** 2 == len(columns):
         raise Unlabelled(f"{path} has {len(columns)} columns: pixels, but no labels. Add a column 'label'.")
-    whole = [column for column, values in ends.items() if all(v is not None and v % 1 == 0 for v in values)]
+    whole = [column for column, values in ends.items() if all(v is None or v % 1 == 0 for v in values)]
     if len(whole) == 2:
         # A corner pixel is nearly always 0, or else takes many values.
         blank = {column: ends[column].count(0) / len(rows) for column in whole}
