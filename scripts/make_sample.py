@@ -1,4 +1,4 @@
-"""Make the bundled sample from MNIST: `python tools/make_sample.py FOLDER_OF_MNIST`.
+"""Make the bundled sample from MNIST: `python scripts/make_sample.py FOLDER_OF_MNIST`.
 
 It takes the first pictures of each digit: the training part from MNIST's training set, and the test part
 from its test set.
