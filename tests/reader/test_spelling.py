@@ -11,13 +11,20 @@ from glassnet.reader.strip import ALPHABET
 
 @given(st.integers(0, 10**6))
 def test_probabilities_equal_a_sum_over_every_path(seed):
-    probabilities = np.zeros((3, len(ALPHABET) + 1))
-    probabilities[:, :3] = np.random.default_rng(seed).dirichlet([9, 9, 9], 3)  # blank, 0 and 1
+    probabilities = np.zeros((2, len(ALPHABET) + 1))
+    probabilities[:, :3] = np.random.default_rng(seed).dirichlet([9, 9, 9], 2)  # blank, 0 and 1
     expected = {}
-    for path in itertools.product(range(3), repeat=3):
+    for path in itertools.product(range(3), repeat=2):
         text = "".join(ALPHABET[symbol - 1] for symbol, _ in itertools.groupby(path) if symbol)
-        expected[text] = expected.get(text, 0) + probabilities[range(3), path].prod()
+        expected[text] = expected.get(text, 0) + probabilities[range(2), path].prod()
     assert spellings(probabilities) == pytest.approx(expected)
+
+
+def test_a_repeat_needs_a_blank_between():
+    probabilities = np.zeros((3, len(ALPHABET) + 1))
+    probabilities[:, :2] = [(0.1, 0.9), (0.6, 0.4), (0.2, 0.8)]
+    twice, never = 0.9 * 0.6 * 0.8, 0.1 * 0.6 * 0.2
+    assert spellings(probabilities) == pytest.approx({"00": twice, "": never, "0": 1 - twice - never})
 
 
 @pytest.mark.parametrize(

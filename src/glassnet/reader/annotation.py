@@ -22,7 +22,8 @@ def annotated(image: Image.Image, page: Page) -> Image.Image:
     canvas = flatten(image, backdrop(image)).convert("RGB").resize(size, Image.Resampling.BICUBIC)
     draw, scale = ImageDraw.Draw(canvas), canvas.width / image.info["full_size"][0]
     marks = [(n.box, n.text if n.sure else f"{n.text} ?", SURE if n.sure else UNSURE) for n in page.numbers]
-    for box, text, colour in [*marks, *((box, "unread", UNREAD) for box in page.unread)]:
+    unread = [*page.unread, *(cell.box for cell in page.unread_cells if not cell.is_label)]
+    for box, text, colour in [*marks, *((box, "unread", UNREAD) for box in unread)]:
         left, top, right, bottom = (round(edge * scale) for edge in box)
         height = min(max((bottom - top) * 2 // 5, 13), 36)
         font, line = ImageFont.load_default(height), max(height // 9, 1)

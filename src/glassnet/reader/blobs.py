@@ -61,28 +61,29 @@ def find_blobs(ink: Grey) -> Blobs:
     if not width or span < min(3.5 * (paper - low), 100):
         return Blobs([], [], labels, np.empty((0, 2), np.int32), 1.0, paper, level)
     window = np.s_[top : top + height, left : left + width]
-    count, labels[window], stats, _ = cv2.connectedComponentsWithStats(mask[window])
-    points = np.asarray(cv2.findNonZero(mask[window]), np.int32).reshape(-1, 2) + np.array(
-        [left, top], np.int32
-    )
-    x, y = points.T
-    owners, darkest = labels[y, x], np.zeros(count, np.uint8)
-    np.maximum.at(darkest, owners, ink[y, x])
+    count, labels[window] = cv2.connectedComponents(mask[window])
+    # Ink is sparse, so measuring blobs from its points is much faster than OpenCV's pass over every pixel.
+    points = np.asarray(cv2.findNonZero(mask), np.int32).reshape(-1, 2)
+    x, y = points.T.astype(np.intp)
+    owners = labels[y, x].astype(np.intp)
+    most = np.full((5, count), -max(ink.shape), np.intp)
+    for row, values in zip(most, (-x, -y, x, y, ink[y, x].astype(np.intp)), strict=True):
+        np.maximum.at(row, owners, values)
+    areas, darkest = np.bincount(owners), most[4]
     # Blur takes most from the smallest marks, and one of those may be a decimal point.
-    is_faint_dot = (stats[:, cv2.CC_STAT_AREA] <= 12) & (darkest > paper + 8 * grain + FAINTEST / 2)
+    is_faint_dot = (areas <= 12) & (darkest > paper + 8 * grain + FAINTEST / 2)
     is_strong = darkest >= seed
     kept = np.flatnonzero(is_strong | is_faint_dot)
+    measures = np.vstack([most[:, kept], areas[kept], kept]).T.tolist()
     blobs = [
-        Blob(left + x0, top + y0, left + x0 + w, top + y0 + h, area, label, (dark - paper) / span)
-        for (x0, y0, w, h, area), label, dark in zip(
-            stats[kept].tolist(), kept.tolist(), darkest[kept].tolist(), strict=True
-        )
+        Blob(-x0, -y0, x1 + 1, y1 + 1, area, label, (dark - paper) / span)
+        for x0, y0, x1, y1, dark, area, label in measures
     ]
     # A stroke's area is its width times half its outline.
     inside = cv2.countNonZero(cv2.erode(mask[window], _PLUS, borderValue=0))
     pen = 2 * len(points) / max(len(points) - inside, 1)
     strong, faint = ([blob for blob in blobs if is_strong[blob.label] == kind] for kind in (True, False))
-    return Blobs(strong, faint, labels, points[is_strong[owners]], pen, paper, level)
+    return Blobs(strong, faint, labels, points.compress(is_strong[owners], axis=0), pen, paper, level)
 
 
 def usual_height(blobs: list[Blob]) -> float:

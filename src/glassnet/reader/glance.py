@@ -24,7 +24,7 @@ class Glance:
 def glance(model: "Model", picture: Picture) -> Glance:
     """`model` is a reader, or a classifier of pictures."""
     from glassnet.model import Classes
-    from glassnet.reader.ink import tones
+    from glassnet.reader.ink import inks_of
     from glassnet.reader.layout import reading_order
     from glassnet.reader.page import as_page, survey
     from glassnet.reader.sheet import View
@@ -36,7 +36,7 @@ def glance(model: "Model", picture: Picture) -> Glance:
         [answer] = model.predict(image)
         seen = model.preparation.prepare(image)
         return Glance(answer.label, answer.confidence, answer.sure, dict(answer.probabilities), seen)
-    sheet, findings, unread = survey(model, tones(image))
+    sheet, findings, unread = survey(model, inks_of(image))
     page, chances = as_page(sheet, findings, unread, image.info["full_size"]), dict.fromkeys(DIGITS, 0.0)
     words = [finding.word for finding in findings] or sheet.words
     if not words:

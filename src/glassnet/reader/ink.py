@@ -1,6 +1,7 @@
 """From a picture to its ink: how much darker than the paper around it each pixel is."""
 
 import math
+from collections.abc import Iterator
 
 import cv2
 import numpy as np
@@ -42,6 +43,11 @@ def tones(image: Image.Image) -> Grey:
         grey = max([grey, *map(np.asarray, image.split())], key=np.ptp)
     excess = math.sqrt(grey.size / WORKING_PIXELS)
     return shrink(grey, excess) if excess > 1 else grey
+
+
+def inks_of(image: Image.Image) -> Iterator[Grey]:
+    """The ink of an image from `open_picture`; and then, if that is in doubt, the other way round."""
+    return map(ink_of, polarities(tones(image)))
 
 
 def polarities(grey: Grey) -> list[Grey]:

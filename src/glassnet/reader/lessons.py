@@ -18,7 +18,7 @@ from glassnet.data.table import Table
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.reader.corrections import LABELS, label_rows
-from glassnet.reader.ink import as_grey, tones
+from glassnet.reader.ink import as_grey, inks_of
 from glassnet.reader.layout import joined, reading_order
 from glassnet.reader.page import survey
 from glassnet.reader.reading import DECODING_SIZE
@@ -72,7 +72,7 @@ def digits_of(text: str) -> str:
 
 def lessons_in(model: Model, image: Image.Image, rows: Sequence[str], digits_only: bool) -> list[Lesson]:
     """The picture's numbers with their labels; nothing if its rows and theirs differ in number."""
-    sheet, findings, unread = survey(model, tones(image))
+    sheet, findings, unread = survey(model, inks_of(image))
     words = [finding.word for finding in findings] or unread or sheet.words
     found = [[words[index] for index in row] for row in reading_order(words)]
     if len(rows) == 1 and found:

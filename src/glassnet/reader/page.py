@@ -2,14 +2,13 @@
 
 import math
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from PIL import Image
 
 from glassnet.model import Model
-from glassnet.reader.ink import ink_of, polarities, tones
 from glassnet.reader.layout import SHORTEST, Word, halves, has_point, joined, reading_order
 from glassnet.reader.recogniser import Verdict, recognise
 from glassnet.reader.results import Box, Number, Page
@@ -36,16 +35,11 @@ class Finding:
         return ink * self.verdict.confidence * is_number(self.verdict.text)
 
 
-def read_image(model: Model, image: Image.Image, file: str = "", page: int = 1) -> Page:
-    """Reads an image from `open_picture` or `open_pages`."""
-    return replace(as_page(*survey(model, tones(image)), image.info["full_size"]), file=file, page=page)
-
-
-def survey(model: Model, grey: Grey) -> tuple[Sheet, list[Finding], list[Word]]:
-    """The sheet in a picture from `tones`, and what `read_sheet` finds on it."""
+def survey(model: Model, inks: Iterable[Grey]) -> tuple[Sheet, list[Finding], list[Word]]:
+    """The sheet in a picture, given by `inks_of`, and what `read_sheet` finds on it."""
     best: tuple[float, Sheet, list[Finding], list[Word]] | None = None
-    for dark_on_light in polarities(grey):
-        sheet = Sheet.of(ink_of(dark_on_light))
+    for ink in inks:
+        sheet = Sheet.of(ink)
         numbers, unread = read_sheet(model, sheet)
         # The wrong way round, the gaps between strokes pass for 1s and the rims of their holes for 0s.
         score = sum(

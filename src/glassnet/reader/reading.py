@@ -36,8 +36,8 @@ def read_pages(
 ) -> Iterator[Page]:
     """Each page of a TIFF or PDF, or the one of another picture. `watch` gets each image and its reading."""
     from glassnet.data.pictures import open_pages
-    from glassnet.reader.page import read_image
     from glassnet.reader.recogniser import reader_model
+    from glassnet.reader.tables.page import read_image
 
     reader = reader_model(model)
     file = os.fspath(picture) if isinstance(picture, str | os.PathLike) else ""

@@ -18,7 +18,8 @@ from glassnet.reader.strip import ALPHABET, HEIGHT, NOT_A_NUMBER, STEP, Grey
 SHIPPED = Path(__file__).with_name("reader.safetensors")
 
 _WIDTH_STEP = 32  # strips are padded to a multiple of this, so that few plans are made
-_CERTAIN = 0.995  # below this, other views are worth their time
+_PLAINLY_A_WORD = 0.97
+_CERTAIN = 0.99  # below this, other views are worth their time
 _OTHER_VIEWS = (View(22, 1.2), View(27, 0.9, 0.15), View(25, 1.1, 0.3))
 
 ModelSource = Model | str | os.PathLike[str] | None
@@ -71,11 +72,11 @@ def recognise(model: Model, cut: Callable[[View], Grey]) -> Verdict:
     """Reads the word that `cut` gives views of."""
     views = [probabilities(model, cut(View()))]
     found = spellings(views[0])
-    if max(found.values()) < _CERTAIN:
+    if max(found.values(), default=0) < _CERTAIN and found.get(NOT_A_NUMBER, 0) < _PLAINLY_A_WORD:
         views += [probabilities(model, cut(view)) for view in _OTHER_VIEWS]
         found = average([found, *map(spellings, views[1:])])
-    text = max(found, key=found.__getitem__)
-    confidence = min(found[text], 1.0)
+    text = max(found, key=found.__getitem__, default="")
+    confidence = min(found.get(text, 0.0), 1.0)
     is_like_tally = len(text) >= 3 and not text.strip("1")
     sure = confidence >= model.calibration.threshold and is_number(text) and not is_like_tally
     chance_of_digits = 1 - found.get(NOT_A_NUMBER, 0.0) - found.get("", 0.0)

@@ -92,8 +92,8 @@ def without_rules(ink: Grey, found: Blobs) -> tuple[Grey, Blobs]:
             own = found.labels[blob.window] == blob.label
             across[blob.window][own] = down[blob.window][own] = 0
     gap = 2 * round(found.pen) + 5
-    upright_gone = _erase(ink, down, (1, gap), found.paper)
-    rest = find_blobs(_erase(upright_gone, across, (gap, 1), found.paper))
+    upright_gone = erase(ink, down, (1, gap), found.paper)
+    rest = find_blobs(erase(upright_gone, across, (gap, 1), found.paper))
     kept = []
     for blob in rest.all:
         if _is_stub(blob, rest, ink, down, upright=True):
@@ -198,7 +198,7 @@ def _level_runs(ink: Grey, found: Blobs, length: float) -> Grey:
     return as_grey(cv2.convertScaleAbs(wide, alpha=1.35))
 
 
-def _erase(ink: Grey, runs: Grey, gap: tuple[int, int], paper: int) -> Grey:
+def erase(ink: Grey, runs: Grey, gap: tuple[int, int], paper: int) -> Grey:
     """Takes runs out of the ink, and mends the strokes that crossed them."""
     erased = as_grey(cv2.bitwise_and(ink, cv2.compare(ink, runs, cv2.CMP_GT)))
     bridged = cv2.morphologyEx(erased, cv2.MORPH_CLOSE, np.ones(np.maximum(gap, 3), np.uint8))

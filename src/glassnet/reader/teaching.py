@@ -19,13 +19,13 @@ from glassnet.data.workers import in_parallel
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.reader.lessons import Labelled, Lesson, digits_of, labelled_pictures, lessons_in, vary
-from glassnet.reader.page import read_image
 from glassnet.reader.recogniser import ModelSource, reader_model
 from glassnet.reader.synth import glyphs
 from glassnet.reader.synth.haste import hasty_hand
 from glassnet.reader.synth.paper import Paper
 from glassnet.reader.synth.scribe import Scribe, pack
 from glassnet.reader.synth.templates import template_hand
+from glassnet.reader.tables.page import read_image
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Batches

@@ -13,14 +13,16 @@ from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
 
 if TYPE_CHECKING:
-    from glassnet.reader import Page
+    from glassnet.model import Model
+    from glassnet.reader import Page, Table
+    from glassnet.reader.reading import PageWatcher
 
 
 @click.command()
 @pictures_argument
 @option("--model", "FILE", "A reader from `glassnet teach`.")
 @format_option
-@option("--out", "FILE", "Write to a .txt, .csv or .jsonl file.")
+@option("--out", "FILE", "Write to a .txt, .csv or .jsonl file, or an .xlsx workbook.")
 @option("--annotate", "DIR", "Save each page there, with its numbers boxed.")
 @force_option
 def command(
@@ -39,7 +41,12 @@ def command(
     from glassnet.reader import read_each
     from glassnet.reader.recogniser import reader_model
 
-    form = output.choose_format(form, out)
+    is_workbook = out is not None and out.suffix.lower() == ".xlsx"
+    if is_workbook and form:
+        raise GlassnetError(
+            f"--format {form} does not go with {out}. Leave out --format, or rename the file."
+        )
+    form = output.choose_format(form, None if is_workbook else out)
     if out:
         output.check_free(out, force)
     reader, files, annotator = reader_model(model), find_pictures(pictures, pdf=True), None
@@ -50,6 +57,9 @@ def command(
         inside = annotate.resolve()
         files = [f for f in files if f.resolve().parent != inside or "-read" not in f.stem] or files
         annotator = Annotator(annotate, files, force)
+    if out and is_workbook:
+        _write_workbook(files, out, reader, force, annotator)
+        return
     pages = unsure = failed = 0
     with output.results(out, form) as stream, progress_bar(printing_results=out is None):
         write = _writer(stream, form, is_alone=files == [pictures[0]])
@@ -66,6 +76,21 @@ def command(
         raise GlassnetError(f"{failed:,} of {len(files):,} files could not be read.")
 
 
+def _write_workbook(
+    files: list[Path], out: Path, reader: "Model", force: bool, watch: "PageWatcher | None"
+) -> None:
+    from glassnet.reader.workbook import write_workbook
+
+    with progress_bar():
+        summary = write_workbook(files, out, reader, replace=force, watch=watch)
+    for error in summary.errors:
+        output.say(f"Left out: {error}")
+    pages = f"{summary.pages:,} page{'s' * (summary.pages != 1)}"
+    output.say(f"Wrote {out}: {pages}, {summary.cells:,} cells, {summary.to_check:,} highlighted to check.")
+    if summary.errors:
+        raise GlassnetError(f"{len(summary.errors):,} of {len(files):,} files could not be read.")
+
+
 def _writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[["Page"], None]:
     if form == Format.JSONL:
         return lambda page: print(json.dumps(page.as_json()), file=stream)
@@ -76,17 +101,30 @@ def _writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[["Page"], 
 
     def write_rows(page: "Page") -> None:
         place = output.csv_text(page.file), page.page
-        for number in page.numbers:
-            text, sure = output.csv_text(number.text), str(number.sure).lower()
-            table.writerow([*place, number.row, number.column, text, round(number.confidence, 4), sure])
+        rows = [
+            (n.row, n.column, output.csv_text(n.text), round(n.confidence, 4), str(n.sure).lower())
+            for n in page.numbers
+        ]
+        rows += [(cell.row, cell.column, "", 0, "false") for cell in page.unread_cells if not cell.is_label]
+        table.writerows([*place, *row] for row in sorted(rows))
         if page.unread or not page.numbers:  # so that filtering on `sure` finds every page to look at
             table.writerow([*place, "", "", "", 0, "false"])
 
     return write_rows
 
 
+def _table_rows(page: "Page", table: "Table") -> list[str]:
+    """Tabs keep each cell's place, on screen and when pasted into a spreadsheet."""
+    cells = {(cell.row, cell.column): "(label)" if cell.is_label else "?" for cell in table.unread}
+    cells |= {(n.row, n.column): n.text + "?" * (not n.sure) for n in page.numbers}
+    rows = range(table.first_row, table.first_row + table.rows)
+    return ["\t".join(cells.get((row, column + 1), "") for column in range(table.columns)) for row in rows]
+
+
 def _write_text(stream: TextIO, page: "Page", is_alone: bool) -> None:
-    rows = [" ".join(number.text + "?" * (not number.sure) for number in row) for row in page.rows]
+    rows = [row for table in page.tables for row in _table_rows(page, table)]
+    outside = [row for row in page.rows if row[0].row > len(rows)]
+    rows += [" ".join(number.text + "?" * (not number.sure) for number in row) for row in outside]
     if page.unread:
         rows.append("(some ink was left unread)")
     name = output.printable(page.file) + f", page {page.page}" * (page.page > 1)

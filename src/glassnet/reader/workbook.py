@@ -1,0 +1,92 @@
+"""From pictures of tables to a workbook in which only the highlighted cells are left to check."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import BinaryIO
+
+from PIL import Image
+
+from glassnet.data.listing import find_pictures
+from glassnet.data.pictures import Picture, PictureError
+from glassnet.errors import GlassnetError
+from glassnet.files import atomic_write
+from glassnet.reader.reading import PageWatcher, read_each
+from glassnet.reader.recogniser import ModelSource
+from glassnet.reader.results import Page
+from glassnet.reader.tables.blocks import Block, blocks_of
+from glassnet.reader.tables.book import Book, Summary
+
+Destination = str | os.PathLike[str] | BinaryIO
+_Cut = tuple[str, int, list[Block]]  # a file's name, a page's number, and what is on it
+
+
+def write_workbook(
+    pictures: Picture | Sequence[Picture],
+    out: Destination,
+    model: ModelSource = None,
+    *,
+    replace: bool = False,
+    watch: PageWatcher | None = None,
+) -> Summary:
+    """Reads pictures, or folders of them, into an .xlsx file. One that exists is kept, unless `replace`.
+
+    A file that cannot be read is left out, and named in the summary and the workbook. `watch` is as for
+    `read_pages`.
+    """
+    is_one = isinstance(pictures, str | bytes) or not isinstance(pictures, Sequence)
+    sources: list[Picture] = []
+    for picture in [pictures] if is_one else pictures:  # type: ignore[union-attr]
+        sources += find_pictures([picture], pdf=True) if isinstance(picture, str | os.PathLike) else [picture]  # type: ignore[list-item]
+    folders = [Path(source).absolute().parent for source in sources if isinstance(source, Path)]
+    shared = os.path.commonpath(folders) if len({folder.drive for folder in folders}) == 1 else None
+    waiting: dict[int, list[Block]] = {}
+
+    def cut(image: Image.Image, page: Page) -> None:  # at once, so that no picture is kept
+        waiting[id(page)] = blocks_of(image, page)
+        if watch:
+            watch(image, page)
+
+    def pages() -> Iterator[_Cut | PictureError]:
+        for page in read_each(sources, model, cut):
+            if isinstance(page, PictureError):
+                yield page
+            else:
+                name = Path(page.file).absolute().relative_to(shared) if page.file and shared else page.file
+                yield str(name), page.page, waiting.pop(id(page))
+
+    return _write(pages(), out, replace)
+
+
+def write_pages(
+    pages: Iterable[tuple[Image.Image, Page]], out: Destination, *, replace: bool = False
+) -> Summary:
+    """As `write_workbook`, for pages that were read already, each with the image that `watch` got."""
+    return _write(((page.file, page.page, blocks_of(image, page)) for image, page in pages), out, replace)
+
+
+def _write(pages: Iterable[_Cut | PictureError], out: Destination, replace: bool) -> Summary:
+    def check_free() -> None:
+        if isinstance(out, str | os.PathLike) and not replace and Path(out).exists():
+            raise GlassnetError(
+                f"{os.fspath(out)} exists already, and may hold corrections. Choose another name, or ask to replace it."
+            )
+
+    check_free()
+    opened: AbstractContextManager[BinaryIO] = (
+        atomic_write(Path(out)) if isinstance(out, str | os.PathLike) else nullcontext(out)
+    )
+    with opened as file, TemporaryDirectory() as scratch, Book(file, scratch) as book:
+        for page in pages:
+            if isinstance(page, PictureError):
+                book.add_error(str(page))
+            else:
+                book.add(*page)
+        if not book.summary.pages:
+            raise GlassnetError(
+                " ".join(["No page could be read, so no workbook was written.", *book.summary.errors[:1]])
+            )
+        check_free()  # reading may have taken minutes
+    return book.summary
