@@ -11,6 +11,7 @@ _HOMES = {
     "load_data": "glassnet.data",
     "load_model": "glassnet.model",
     "train": "glassnet.training",
+    "write_workbook": "glassnet.reader.workbook",
 }
 
 __all__ = ["GlassnetError", *_HOMES]

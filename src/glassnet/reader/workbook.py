@@ -71,7 +71,7 @@ def _write(pages: Iterable[_Cut | PictureError], out: Destination, replace: bool
     def check_free() -> None:
         if isinstance(out, str | os.PathLike) and not replace and Path(out).exists():
             raise GlassnetError(
-                f"{os.fspath(out)} exists already, and may hold corrections. Choose another name, or ask to replace it."
+                f"{os.fspath(out)} exists already. Choose another name, or ask to replace it."
             )
 
     check_free()

@@ -1,0 +1,1 @@
+"""Tables: their grids or alignment, which way up they lie, and the workbook that they become."""

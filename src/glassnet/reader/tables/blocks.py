@@ -1,0 +1,109 @@
+"""Cuts a page into the blocks of cells that a workbook stacks, with the crops that need an eye."""
+
+import io
+from dataclasses import dataclass
+from enum import Enum
+
+from PIL import Image, ImageOps
+
+from glassnet.data.pictures import flatten
+from glassnet.reader.ink import backdrop
+from glassnet.reader.results import Box, Number, Page
+from glassnet.reader.tables.values import Quantity, decimal_signs, is_ambiguous, quantity
+
+CROP_SIZE = 120, 36  # at most, in the screen's pixels
+_TALLEST = 24  # the writing in one
+DETAIL = 2  # a crop's pixels for each of those, so that zooming in shows more
+
+
+class Mark(Enum):
+    SURE = "sure"
+    UNSURE = "unsure"
+    UNREAD = "unread"
+    LABEL = "label"
+
+
+@dataclass(frozen=True)
+class Filling:
+    mark: Mark
+    content: Quantity | str = ""
+    crop: bytes = b""  # a JPEG
+
+    @property
+    def crop_width(self) -> int:
+        return Image.open(io.BytesIO(self.crop)).width // DETAIL if self.crop else 0
+
+    @property
+    def needs_checking(self) -> bool:
+        return self.mark in (Mark.UNSURE, Mark.UNREAD)
+
+
+@dataclass(frozen=True)
+class Block:
+    """A table, or what stands outside the tables. Blocks with one `title` are stacked."""
+
+    title: str
+    rows: int
+    columns: int
+    cells: dict[tuple[int, int], Filling]  # by row and column, from 1
+
+
+OTHER_NUMBERS = "Other numbers"
+
+
+def blocks_of(image: Image.Image, page: Page) -> list[Block]:
+    """`image` is the page's, from `open_pages`."""
+    signs = decimal_signs(number.text for number in page.numbers if number.sure)
+
+    def filling(number: Number) -> Filling:
+        content = quantity(number.text, signs) or number.text
+        if number.sure and not is_ambiguous(number.text, signs):
+            return Filling(Mark.SURE, content)
+        return Filling(Mark.UNSURE, content, _crop(image, number.box, page.turns))
+
+    blocks, before = [], 0
+    for table in page.tables:
+        cells = {}
+        for cell in table.unread:
+            crop = _crop(image, cell.box, page.turns)
+            cells[cell.row - before, cell.column] = (
+                Filling(Mark.LABEL, "", crop) if cell.is_label else Filling(Mark.UNREAD, "?", crop)
+            )
+        cells |= {
+            (n.row - before, n.column): filling(n) for n in page.numbers if 0 < n.row - before <= table.rows
+        }
+        # Without rules, the same form has as many rows as were filled in.
+        title = f"{table.rows} rows x {table.columns} columns" if table.ruled else f"{table.columns} columns"
+        blocks.append(Block(title, table.rows, table.columns, cells))
+        before += table.rows
+    cells = {
+        (number.row - before, number.column): filling(number)
+        for number in page.numbers
+        if number.row > before
+    }
+    for row, box in enumerate(page.unread, max(cells, default=(0, 0))[0] + 1):
+        cells[row, 1] = Filling(Mark.UNREAD, "?", _crop(image, box, page.turns))
+    if cells:
+        blocks.append(Block(OTHER_NUMBERS, max(cells)[0], max(column for _, column in cells), cells))
+    return blocks
+
+
+def _crop(image: Image.Image, box: Box, turns: int) -> bytes:
+    """The writing in a box, upright, with enough around it to show what the box may have missed."""
+    scale = image.width / image.info["full_size"][0]
+    left, top, right, bottom = (edge * scale for edge in box)
+    height = right - left if turns % 2 else bottom - top
+    dx, dy = (0.15 * height, 0.35 * height) if turns % 2 else (0.35 * height, 0.15 * height)
+    window = (
+        max(left - dx - 1, 0),
+        max(top - dy - 1, 0),
+        min(right + dx + 1, image.width),
+        min(bottom + dy + 1, image.height),
+    )
+    part = image.crop(window)
+    part = flatten(part, backdrop(part)).convert("L").rotate(90 * turns, expand=True)
+    zoom = DETAIL * min(CROP_SIZE[0] / part.width, CROP_SIZE[1] / part.height, _TALLEST / max(height, 1))
+    part = part.resize((max(round(part.width * zoom), 1), max(round(part.height * zoom), 1)))
+    file = io.BytesIO()
+    ImageOps.autocontrast(part, (0, 10)).save(file, "JPEG", quality=70, optimize=True, dpi=(96 * DETAIL,) * 2)
+    return file.getvalue()

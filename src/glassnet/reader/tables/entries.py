@@ -1,0 +1,134 @@
+"""Reads the cells of a table, and weighs each reading against its row and column."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import partial
+
+from glassnet.model import Model
+from glassnet.reader.layout import SHORTEST, Word, has_point
+from glassnet.reader.recogniser import Verdict, recognise
+from glassnet.reader.results import Box, Cell, Number, Table
+from glassnet.reader.sheet import Sheet
+from glassnet.reader.spelling import average, is_number, spellings
+from glassnet.reader.strip import NOT_A_NUMBER
+
+_UNREAD = Verdict(NOT_A_NUMBER, 0.0, False, 0.0)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """What one cell holds. `row` and `column` count from 0."""
+
+    row: int
+    column: int
+    box: Box
+    verdict: Verdict
+
+    @property
+    def is_number(self) -> bool:
+        return is_number(self.verdict.text)
+
+    @property
+    def is_like_tally(self) -> bool:
+        return not self.verdict.text.strip("1")
+
+
+@dataclass(frozen=True)
+class Contents:
+    entries: list[Entry]
+    rows: int
+    columns: int
+    ruled: bool
+
+    def doubted(self) -> "Contents":
+        return replace(
+            self, entries=[replace(e, verdict=replace(e.verdict, sure=False)) for e in self.entries]
+        )
+
+    def placed(self, first_row: int) -> tuple[list[Number], Table]:
+        """The numbers, and the table with the cells that hold something else."""
+        label_rows = _label_lines([(entry.row, entry) for entry in self.entries], leading=True)
+        body = [entry for entry in self.entries if entry.row not in label_rows]
+        label_columns = _label_lines([(entry.column, entry) for entry in body], leading=False)
+        # Where others are counted in strokes, || is two.
+        strokes = Counter(e.column for e in body if not e.is_number or e.verdict.text.startswith("111"))
+        filled = Counter(entry.column for entry in body)
+        habits = Counter((entry.column, _form(entry.verdict.text)) for entry in body if entry.is_number)
+        numbers, unread = [], []
+        for entry in sorted(self.entries, key=lambda entry: (entry.row, entry.column)):
+            verdict, place = entry.verdict, (first_row + entry.row, entry.column + 1)
+            is_label = entry.row in label_rows or entry.column in label_columns
+            if entry.is_number:
+                verdict = _in_keeping(verdict, entry.column, habits, filled[entry.column])
+            text, sure = verdict.text if entry.is_number or is_label else _best_guess(verdict), verdict.sure
+            if entry.is_like_tally and len(text) > 1 and 5 * strokes[entry.column] >= filled[entry.column]:
+                sure = False
+            if is_number(text) and (not is_label or verdict.confidence > 0.9):
+                numbers.append(Number(text, *place, entry.box, verdict.confidence, sure))
+            else:
+                unread.append(Cell(*place, entry.box, is_label))
+        return numbers, Table(first_row, self.rows, self.columns, self.ruled, tuple(unread))
+
+
+def read_cell(model: Model, sheet: Sheet, word: Word, size: float) -> Verdict:
+    """What all of a cell's ink says, in a table whose writing is `size` high."""
+    if word.height < max(SHORTEST, 0.25 * size) or word.width > 40 * word.height:
+        return _UNREAD
+    verdict = recognise(model, partial(sheet.strip, word))
+    lost_point = verdict.text.lstrip("-").isdigit() and has_point(word, sheet.blobs)
+    is_odd = word.height > 1.9 * size or (word.height < 0.6 * size and verdict.text in ("0", "1", "11"))
+    return replace(verdict, sure=verdict.sure and not (word.loose or lost_point or is_odd))
+
+
+def _label_lines(entries: list[tuple[int, Entry]], leading: bool) -> set[int]:
+    """The rows or columns that are mostly words. Headings come before the first row of numbers."""
+    filled = Counter(line for line, _ in entries)
+    words = Counter(
+        line
+        for line, entry in entries
+        if NOT_A_NUMBER in entry.verdict.text or entry.verdict.confidence < 0.3
+    )
+    lines = {line for line in filled if words[line] > 0.6 * filled[line]}
+    first_of_numbers = min(filled.keys() - lines, default=0)
+    # A column of tallies is all "words" too, but it is not the first, and has to be typed in.
+    if leading:
+        return {
+            line for line in lines if line < first_of_numbers and (line == min(filled) or filled[line] > 1)
+        }
+    return {line for line in lines if line < first_of_numbers or line == min(filled)}
+
+
+def _form(text: str) -> str:
+    """A number's separators, and its count of decimals: `.00` for 3.25, and nothing for -17."""
+    shape = re.sub("[0-9]", "0", text).lstrip("-0").replace(",", ".")
+    return shape if "." in shape else shape.replace("0", "")
+
+
+def _in_keeping(verdict: Verdict, column: int, habits: Counter[tuple[int, str]], filled: int) -> Verdict:
+    """A point is easily lost or imagined, so a reading unlike the rest of its column has to be clear."""
+    if habits[column, _form(verdict.text)] > 0.3 * filled or filled < 4:
+        return verdict
+    found = average([spellings(view) for view in verdict.views])
+    weights = {
+        text: p * (habits[column, _form(text)] - (_form(text) == _form(verdict.text)) + 0.15)
+        for text, p in found.items()
+        if is_number(text)
+    }
+    text = max(weights, key=weights.__getitem__, default=verdict.text)
+    if text != verdict.text:
+        return replace(verdict, text=text, confidence=found[text], sure=False)
+    is_clear = weights.get(text, 0) > 0.97 * sum(weights.values())
+    lacks_point = len(text.lstrip("-")) > 1 and any(
+        habits[column, form] > 0.6 * filled for form in (".0", ".00", ".000")
+    )
+    return replace(verdict, sure=verdict.sure and is_clear and not (lacks_point and not _form(text)))
+
+
+def _best_guess(verdict: Verdict) -> str:
+    """The number in `12kg` or beside a crossing-out, or a fair second reading; else nothing."""
+    parts = [part for part in verdict.text.split(NOT_A_NUMBER) if part]
+    if len(parts) == 1 and is_number(parts[0]) and verdict.confidence > 0.7:
+        return parts[0]
+    guess = verdict.as_number()
+    return guess.text if guess.confidence > 0.25 else ""

@@ -1,0 +1,178 @@
+"""From one picture to its page, with any tables on it and whichever way up it lies."""
+
+from dataclasses import replace
+from itertools import chain
+from statistics import median
+
+import cv2
+import numpy as np
+from PIL import Image
+
+from glassnet.model import Model
+from glassnet.reader.blobs import usual_height
+from glassnet.reader.ink import as_grey, inks_of
+from glassnet.reader.layout import Word, joined
+from glassnet.reader.page import Finding, as_page, read_sheet, survey
+from glassnet.reader.results import Number, Page, Table
+from glassnet.reader.sheet import Sheet
+from glassnet.reader.strip import Grey
+from glassnet.reader.tables.alignment import align
+from glassnet.reader.tables.entries import Contents, Entry, read_cell
+from glassnet.reader.tables.grid import Grid, find_grids
+from glassnet.reader.tables.orientation import leads, turned_back
+from glassnet.reader.tables.ruled import read_grid
+
+Size = tuple[int, int]
+Survey = tuple[Sheet, list[Finding], list[Word]]
+
+
+def read_image(model: Model, image: Image.Image, file: str = "", page: int = 1) -> Page:
+    """Reads an image from `open_picture` or `open_pages`."""
+    size, inks = image.info["full_size"], inks_of(image)
+    ink = next(inks)
+    found = _ruled_page(model, ink, size) or _plain_page(model, ink, survey(model, chain([ink], inks)), size)
+    return replace(found, file=file, page=page)
+
+
+def _ruled_page(model: Model, ink: Grey, size: Size) -> Page | None:
+    tables = [(grid, *table) for grid in find_grids(ink) if (table := read_grid(model, ink, grid, size))]
+    if not tables:
+        return None
+    turns = max(tables, key=lambda table: len(table[1].entries))[2]
+    rest, in_order = ink.copy(), _in_reading_order([grid for grid, _, _ in tables], turns)
+    for grid in in_order:
+        outline, paper = grid.outline, int(np.median(ink[::9, ::9]))
+        cv2.fillPoly(rest, [outline], paper)
+        cv2.polylines(rest, [outline], True, paper, round(0.5 * grid.pitch * grid.scale))
+    contents = {id(grid): table for grid, table, _ in tables}
+    outside = _around_tables(model, _turned(rest, turns), int(ink.max()), size[::-1] if turns % 2 else size)
+    return _together([contents[id(grid)] for grid in in_order], _turned_back(outside, turns, size))
+
+
+def _in_reading_order(grids: list[Grid], turns: int) -> list[Grid]:
+    """From the top, and from the left where they stand side by side."""
+    points = [(grid.nodes @ (1, 1j)) * (-1j) ** turns for grid in grids]
+    tops = [
+        min(other.imag.min() for other in points if other.imag.max() > own.imag.mean() > other.imag.min())
+        for own in points
+    ]
+    return [
+        grids[index] for index in sorted(range(len(grids)), key=lambda i: (tops[i], points[i].real.min()))
+    ]
+
+
+def _around_tables(model: Model, ink: Grey, darkest: int, size: Size) -> Page:
+    """A date above a table or a total below it, but not the desk's grain or the paper's edge."""
+    if min(cv2.boundingRect(as_grey(ink > 0.3 * darkest))[2:]) < 8:
+        return Page("", 1, ())
+    sheet = Sheet.of(ink)
+    least = 0.3 * darkest / int(ink.max())
+    sheet = replace(
+        sheet, words=[word for word in sheet.words if max(blob.strength for blob in word.blobs) > least]
+    )
+    findings, _ = read_sheet(model, sheet)
+    # Out here a lone stroke is more often an edge than a number.
+    likely = [f for f in findings if f.verdict.confidence > 0.5 and f.verdict.text.strip("1")]
+    return as_page(sheet, likely, [f.word for f in findings if f.verdict.sure and f not in likely], size)
+
+
+def _plain_page(model: Model, ink: Grey, found: Survey, size: Size) -> Page:
+    turns = _likely_turns(model, found)
+    if turns:
+        other = survey(model, [_turned(ink, turns)])
+        turns *= _sure_digits(other) > 1.3 * _sure_digits(found) + 3
+        found = other if turns else found
+    return _turned_back(_aligned_page(model, found, size[::-1] if turns % 2 else size), turns, size)
+
+
+def _likely_turns(model: Model, found: Survey) -> int:
+    """Only a page with a fair amount on it, that read poorly, is tried other ways up."""
+    sheet, findings, unread = found
+    if len(sheet.words) < 4 or sum(finding.verdict.sure for finding in findings) >= 0.85 * len(
+        findings + unread
+    ):
+        return 0
+    size = usual_height(sheet.blobs.all)
+    characters = [
+        Word.of(b)
+        for b in sheet.blobs.all
+        if 0.4 * size < min(b.width, b.height) and max(b.width, b.height) < 4 * size
+    ]
+    if len(characters) < 8 or min(sheet.size) < 5 * size:
+        return 0
+    lead = leads(model, sheet, characters)
+    return int(np.argmax(lead)) if max(lead) > 0.5 else 0
+
+
+def _sure_digits(found: Survey) -> int:
+    return sum(len(finding.verdict.text.replace("1", "")) for finding in found[1] if finding.verdict.sure)
+
+
+def _aligned_page(model: Model, found: Survey, size: Size) -> Page:
+    sheet, findings, unread = found
+    if len(findings) < 3:
+        return as_page(*found, size)
+    height = median(finding.word.height for finding in findings)
+    strength = median(max(blob.strength for blob in finding.word.blobs) for finding in findings)
+    words = [
+        word
+        for word in sheet.words
+        if 0.3 * height < word.height < 2.2 * height
+        and max(blob.strength for blob in word.blobs) > 0.45 * strength
+    ]
+    cells = {place: _as_one(parts) for place, parts in align(words, height).items()}
+    if not cells:
+        return as_page(*found, size)
+    known = {id(finding.word): finding.verdict for finding in findings if finding.verdict.confidence > 0.5}
+    boxes = as_page(sheet, [], list(cells.values()), size).unread
+    entries = [
+        Entry(*place, box, known.get(id(word)) or read_cell(model, sheet, word, height))
+        for (place, word), box in zip(cells.items(), boxes, strict=True)
+    ]
+    if sum(entry.is_number for entry in entries) < 0.3 * len(entries):
+        return as_page(*found, size)
+    rows, columns = (1 + max(places) for places in zip(*cells, strict=True))
+    taken = {blob for word in cells.values() for blob in word.blobs}
+    findings = [finding for finding in findings if taken.isdisjoint(finding.word.blobs)]
+    unread = [word for word in unread if taken.isdisjoint(word.blobs)]
+    return _together([Contents(entries, rows, columns, ruled=False)], as_page(sheet, findings, unread, size))
+
+
+def _as_one(words: list[Word]) -> Word:
+    return words[0] if len(words) == 1 else replace(joined(words), loose=True)
+
+
+def _together(contents: list[Contents], outside: Page) -> Page:
+    """Tables come first, so that a page's rows are its first table's; then what stands outside them."""
+    numbers: list[Number] = []
+    tables: list[Table] = []
+    rows = 0
+    for one in contents:
+        own, table = one.placed(rows + 1)
+        numbers, tables, rows = numbers + own, [*tables, table], rows + table.rows
+    numbers += [replace(number, row=rows + number.row) for number in outside.numbers]
+    return replace(outside, numbers=tuple(numbers), tables=tuple(tables))
+
+
+def _turned(ink: Grey, turns: int) -> Grey:
+    return np.ascontiguousarray(np.rot90(ink, turns))
+
+
+def _turned_back(page: Page, turns: int, size: Size) -> Page:
+    """A page that was read after so many turns, with its boxes on the picture as it is."""
+    if not turns:
+        return page
+    tables = (
+        replace(
+            table,
+            unread=tuple(replace(cell, box=turned_back(cell.box, turns, size)) for cell in table.unread),
+        )
+        for table in page.tables
+    )
+    return replace(
+        page,
+        numbers=tuple(replace(number, box=turned_back(number.box, turns, size)) for number in page.numbers),
+        unread=tuple(turned_back(box, turns, size) for box in page.unread),
+        tables=tuple(tables),
+        turns=turns,
+    )
