@@ -48,7 +48,11 @@ def test_all_exif_orientations_come_upright(shared_data):
 
 
 def test_a_phones_heic_is_turned_once(shared_data):
-    assert open_picture(shared_data / "formats" / "heif" / "arrow.heic").size == (3024, 4032)
+    file = shared_data / "formats" / "heif" / "arrow.heic"
+    whole, preview = open_picture(file), open_picture(file, at_least=128)
+    assert whole.size == preview.info["full_size"] == (3024, 4032)
+    assert preview.size == (240, 320)
+    assert np.abs(small(file) - resized(whole, (32, 32, 3))).mean() < 4
 
 
 def test_an_uncompressed_grey_tiff_keeps_its_orientation(tmp_path):

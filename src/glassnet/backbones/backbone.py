@@ -4,6 +4,7 @@ import hashlib
 import threading
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Protocol, cast
@@ -104,7 +105,7 @@ class Backbone:
     def shape(self) -> tuple[int, int, int]:
         return self.size, self.size, 3
 
-    @property
+    @cached_property
     def identity(self) -> bytes:
         """A hash of all that decides the features."""
         digest = hashlib.sha256(repr(self.describe()).encode())

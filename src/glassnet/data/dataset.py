@@ -1,5 +1,6 @@
 """Labelled examples in memory, and how to set some of them aside."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -42,6 +43,12 @@ class Split:
         """A copy of the chosen examples."""
         files = None if self.files is None else tuple(self.files[index] for index in indices)
         return Split(self.inputs[indices], self.labels[indices], files)
+
+    def blocks(self, size: int = 1000) -> Iterator["Split"]:
+        """The examples, a block at a time. A backbone's features for all at once can fill the memory."""
+        for start in range(0, len(self), size):
+            own = slice(start, start + size)
+            yield Split(self.inputs[own], self.labels[own], self.files and self.files[own])
 
     @staticmethod
     def joined(parts: "list[Split]") -> "Split":

@@ -45,9 +45,10 @@ def find_groups(split: Split, looks: NDArray[np.float32] | None = None, *, warn:
 
 def report_duplicates(data: Dataset) -> None:
     """Name the pictures that stand under two labels, or in two of the user's own splits."""
-    everything = Split.joined(list(data.splits.values()))
-    if everything.files is None:
+    if data.train.files is None:
         return
+    everything = Split.joined(list(data.splits.values()))
+    paths = [file.path for file in everything.files or ()]
     sides = np.repeat(np.arange(len(data.splits)), [len(split) for split in data.splits.values()])
     copies = _copies(everything)
     firsts = np.unique(copies, return_index=True)[1][copies]
@@ -60,7 +61,7 @@ def report_duplicates(data: Dataset) -> None:
         (sides, "in two splits", "Keep each in one."),
     ):
         if found := sorted(pair for pair in pairs if sorting[pair[0]] != sorting[pair[1]]):
-            named = [f"  {everything.files[a].path} = {everything.files[b].path}" for a, b in found[:_NAMED]]
+            named = [f"  {paths[a]} = {paths[b]}" for a, b in found[:_NAMED]]
             more = [f"  and {len(found) - _NAMED} more"] * (len(found) > _NAMED)
             log.warning("\n".join([f"Some pictures stand {fault}. {way_out}", *named, *more]))
 

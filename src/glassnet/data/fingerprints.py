@@ -31,7 +31,8 @@ def sketches(split: Split) -> NDArray[np.uint8] | None:
     if split.files is None or split.inputs.shape[1:3] != (_SKETCH_SIDE,) * 2:
         return None
     waves = np.cos(np.pi / _SKETCH_SIDE * np.outer(np.arange(1, 17), np.arange(_SKETCH_SIDE) + 0.5))
-    signs = [(waves @ picture.mean(axis=2) @ waves.T).ravel() > 0 for picture in split.inputs]
+    across = np.repeat(waves.T, split.inputs.shape[3], axis=0)  # which also adds up the channels
+    signs = [(waves @ picture.reshape(_SKETCH_SIDE, -1) @ across).ravel() > 0 for picture in split.inputs]
     return np.packbits(signs, axis=1)
 
 

@@ -37,9 +37,10 @@ class PictureError(GlassnetError):
 def open_picture(source: Picture, *, at_least: int | None = None, name: str | None = None) -> Image.Image:
     """The picture (or its first page), upright, in mode L, LA, RGB or RGBA.
 
-    With `at_least`, a large JPEG is decoded at a half, a quarter or an eighth of its size, as long as
-    both sides keep that many pixels. `info["full_size"]` is the upright width and height of the original,
-    and `info["taken"]` its EXIF time as written, or None. `name` is what errors call the picture.
+    With `at_least`, a large JPEG is decoded at a half, a quarter or an eighth of its size, and a HEIC
+    from its preview, as long as both sides keep that many pixels. `info["full_size"]` is the upright width
+    and height of the original, and `info["taken"]` its EXIF time as written, or None. `name` is what errors
+    call the picture.
     """
     return next(open_pages(source, at_least=at_least, name=name))
 
@@ -144,7 +145,7 @@ def _file_pages(file: BinaryIO, at_least: int | None) -> Iterator[Image.Image]:
             if image.width * image.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             stored_size = image.size
-            if at_least and image.format in ("JPEG", "MPO"):
+            if at_least and image.format in ("JPEG", "MPO", "HEIF"):
                 image.draft(None, (at_least, at_least))
             reduced = image.size != stored_size
             sideways = reduced and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)

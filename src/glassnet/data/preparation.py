@@ -36,7 +36,7 @@ class Preparation:
     @classmethod
     def learn(cls, inputs: NDArray[Any]) -> "Preparation":
         """From training inputs: uint8 (n, height, width, channels) or float32 (n, features)."""
-        sample = even_sample(inputs, 500 if inputs.ndim == 4 else 4000)
+        sample = even_sample(inputs, 300 if inputs.ndim == 4 else 4000)
         values = sample.reshape(-1, inputs.shape[-1])
         mean, std = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
         # A feature that is nearly always the same, such as a corner pixel, must not be magnified.

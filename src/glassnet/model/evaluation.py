@@ -87,13 +87,7 @@ def evaluate(model: Model, data: Dataset, *, allow_learned: bool = False) -> Eva
     if seen.any() and not seen.all():
         log.warning("Left out: %s examples in %s that the model learned from.", f"{seen.sum():,}", source)
         examples = examples.take(np.flatnonzero(~seen))
-    parts = [examples]
-    if model.backbone:  # a split's features can be far larger than its pictures
-        parts = [
-            examples.take(part)
-            for part in np.array_split(np.arange(len(examples)), len(examples) // 4000 + 1)
-        ]
-    probabilities = np.concatenate([model.probabilities(model.inputs_of(part)) for part in parts])
+    probabilities = model.loss.probabilities(model.logits_of(examples) / model.calibration.temperature)
     return Evaluation(model.classes, examples, probabilities, source, bool(seen.all()))
 
 

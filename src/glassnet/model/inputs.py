@@ -81,6 +81,10 @@ def backbone_features(split: Split, backbone: "Backbone") -> NDArray[np.float16]
         return np.fromiter(features, np.dtype((np.float16, backbone.width)), len(split))
 
 
+def backbone_looks(split: Split, backbone: "Backbone") -> NDArray[np.float32]:
+    return np.concatenate([backbone.looks(backbone_features(block, backbone)) for block in split.blocks()])
+
+
 def _pictures(split: Split, shape: tuple[int, ...]) -> "Sequence[NDArray[Any] | PictureFile]":
     if split.inputs.ndim != 4 or len(shape) != 3:
         raise GlassnetError(

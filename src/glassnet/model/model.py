@@ -120,6 +120,11 @@ class Model:
 
         return split_inputs(split, self.preparation, self.backbone)
 
+    def logits_of(self, split: "Split") -> Array:
+        """The network's outputs (n, classes) for a split's examples."""
+        parts = split.blocks() if self.backbone else [split]
+        return np.concatenate([self.logits(self.inputs_of(part)) for part in parts])
+
     def predict(self, pictures: "Picture | Iterable[Picture]") -> list[Prediction]:
         """A list with an answer for each picture: a path, a file's bytes, a PIL image or an array.
 

@@ -13,18 +13,28 @@ from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation, even_sample
 from glassnet.errors import GlassnetError
 from glassnet.model import Calibration, Model
-from glassnet.model.inputs import backbone_features
+from glassnet.model.inputs import backbone_features, backbone_looks
 from glassnet.nn import Network
 from glassnet.training.course import is_unfinished
 from glassnet.training.evening import even_epoch
 from glassnet.training.health import warn_after, warn_before
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
-from glassnet.training.sources import Examples
+from glassnet.training.sources import Batches, Examples
 from glassnet.training.starting import untrained
 
 if TYPE_CHECKING:
     from glassnet.backbones import Backbone
+
+
+class _Features(Examples):
+    """A backbone's features are kept as float16. An engine gets a few batches at a time as float32."""
+
+    def batches(self, step: int, most: int) -> Batches:
+        some = super().batches(step, min(most, 256 // self.batch_size + 1))
+        rows = some.order.ravel()
+        order = np.arange(len(rows)).reshape(some.order.shape)
+        return Batches(some.inputs[rows].astype(np.float32), some.targets[rows], order)
 
 
 @dataclass(frozen=True)
@@ -72,7 +82,9 @@ class Learner:
             warn_before(model, inputs, examples.labels, self.recipe.init)
         model = fit(
             model,
-            Examples(inputs, examples.labels, self.recipe.batch_size, self.seed, even_epoch(examples.labels)),
+            (_Features if self.backbone else Examples)(
+                inputs, examples.labels, self.recipe.batch_size, self.seed, even_epoch(examples.labels)
+            ),
             self.recipe,
             seed=self.seed,
             watch={name: (model.inputs_of(held[name]), held[name].labels) for name in shown},
@@ -85,10 +97,11 @@ class Learner:
 
     def _untrained(self, examples: Split, calibration: Calibration, learned: Learned) -> Model:
         if self.backbone:
-            features = backbone_features(examples, self.backbone)
-            looks = self.backbone.looks(features)
+            looks = backbone_looks(examples, self.backbone)
             calibration = calibration.knowing(looks, find_groups(examples, looks, warn=False))
-            sample = even_sample(features, 100).astype(np.float32)
+            sample = backbone_features(
+                examples.take(even_sample(np.arange(len(examples)), 100)), self.backbone
+            ).astype(np.float32)
             preparation = Preparation(
                 self.backbone.shape, (float(sample.mean()),), (float(sample.std()) or 1,)
             )

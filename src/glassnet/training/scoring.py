@@ -29,7 +29,7 @@ def scored(model: Model, splits: Mapping[str, Split], *, set_aside: bool, calibr
             split = split.take(np.flatnonzero(~seen))
         if not len(split):
             continue
-        logits = model.logits(model.inputs_of(split))
+        logits = model.logits_of(split)
         accuracy[name] = float(np.mean(logits.argmax(axis=1) == split.labels))
         about[name] = {"count": len(split), "set_aside": set_aside and name != "train"}
         if name == calibrate_on:

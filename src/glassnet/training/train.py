@@ -13,7 +13,7 @@ from glassnet.data.duplicates import report_duplicates
 from glassnet.errors import GlassnetError
 from glassnet.model import Model, load_model
 from glassnet.model.evaluation import in_classes
-from glassnet.model.inputs import backbone_features
+from glassnet.model.inputs import backbone_looks
 from glassnet.nn import Network
 from glassnet.training.choosing import choose_backbone, choose_recipe
 from glassnet.training.course import is_unfinished, resumed_recipe
@@ -107,7 +107,7 @@ def _hold_out_and_refit(learner: Learner, data: Dataset, holding: Holding, earli
         model = learner.fit(data.train, {}, earlier)
     else:
         backbone = learner.backbone if holding.holds_any else None
-        looks = backbone.looks(backbone_features(data.train, backbone)) if backbone else None
+        looks = backbone_looks(data.train, backbone) if backbone else None
         kept, made = holding.divide(data.train, learner.seed, looks)
         model = learner.fit(kept, made | given, earlier)
         if is_unfinished(model):
@@ -116,7 +116,7 @@ def _hold_out_and_refit(learner: Learner, data: Dataset, holding: Holding, earli
             calibrate_on = "valid" if "valid" in made | given else "test" if made else "train"
         if calibrate_on == "valid" and are_uneven(kept.labels):
             valid = (made | given)["valid"]
-            logits = model.logits(model.inputs_of(valid))
+            logits = model.logits_of(valid)
             model = with_offsets(model, evening_offsets(logits, valid.labels, kept.labels))
         model = scored(model, {"train": kept} | made, set_aside=True, calibrate_on=calibrate_on)
         if holding.refit and made:

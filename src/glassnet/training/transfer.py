@@ -12,7 +12,7 @@ from glassnet.data.dataset import Indices
 from glassnet.data.duplicates import find_groups
 from glassnet.data.preparation import Preparation
 from glassnet.model import Calibration, Model
-from glassnet.model.inputs import backbone_features
+from glassnet.model.inputs import backbone_features, backbone_looks
 from glassnet.nn import Array
 from glassnet.training.evening import even_epoch, evening_offsets, with_offsets
 from glassnet.training.loop import fit
@@ -41,13 +41,15 @@ def fit_transfer(
 ) -> Model:
     labels = examples.labels
     backbone, mixture = _choose_features(examples.take(_spread(labels, _JUDGED, seed)), backbone)
-    features = backbone_features(examples, backbone)
-    groups = find_groups(examples, backbone.looks(features), warn=False)
+    looks = backbone_looks(examples, backbone)
+    groups = find_groups(examples, looks, warn=False)
+
+    def weighed(some: Split) -> Array:
+        return mixture.apply(backbone_features(some, backbone))
 
     # The head learns in the span of the pictures, which is far smaller than that of the features.
-    directions = _principal_directions(mixture.apply(features[_spread(labels, _DIRECTIONS, seed)]))
-    blocks = np.array_split(features, len(features) // 500 + 1)
-    inputs = np.concatenate([mixture.apply(block) @ directions for block in blocks])
+    directions = _principal_directions(weighed(examples.take(_spread(labels, _DIRECTIONS, seed))))
+    inputs = np.concatenate([weighed(block) @ directions for block in examples.blocks()])
     recipe = recipe.override(
         l2=recipe.l2 or _PENALTY * float(np.square(directions[:, -1]).sum()) / len(labels)
     )
@@ -71,7 +73,7 @@ def fit_transfer(
 
     model = _on_features(with_offsets(head(np.arange(len(labels))), offsets), backbone, mixture, directions)
     chosen = {"backbone": backbone.name, "size": backbone.size, "taps": mixture.shares, "accuracy": accuracy}
-    calibration = calibration.knowing(backbone.looks(features), groups)
+    calibration = calibration.knowing(looks, groups)
     return replace(model, calibration=calibration, record=model.record | {"features": chosen})
 
 

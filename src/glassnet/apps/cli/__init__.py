@@ -4,6 +4,8 @@ Each module here that defines `command`, a click command or group, is the comman
 that was asked for is imported. `--help` imports them all, so each keeps its slow imports inside its function.
 """
 
+import atexit
+import gc
 import io
 import logging
 import os
@@ -22,6 +24,9 @@ _FIRST_IN_HELP = ("train", "test", "predict", "read", "draw", "teach")
 def main() -> None:
     # Our own threads share out the work. BLAS reads these once, as NumPy loads.
     os.environ["OPENBLAS_NUM_THREADS"] = os.environ["VECLIB_MAXIMUM_THREADS"] = "1"
+    # Importing makes many objects and no rubbish. Searching them, then and at exit, would slow every command.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # redirected on Windows, it would use the local code page
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
