@@ -49,7 +49,7 @@ def line(name: str, total: Counter) -> str:
     return (
         f"{name:16} shape {total['shaped']:3}/{total['sheets']:<3} cells {total['cells']:5}"
         f"  right {total['right'] / total['cells']:6.1%}  sure {total['sure'] / total['cells']:6.1%}"
-        f"  sure but wrong {total['sure_wrong']:3}  others unread {total['unread'] / total['others']:6.1%}"
+        f"  sure but wrong {total['sure_wrong']:3}  others unread {total['unread']:4}/{total['others']:<4}"
         f"  blanks unread {total['false_unread']:3}  {1000 * total['seconds'] / total['sheets']:4.0f} ms"
     )
 

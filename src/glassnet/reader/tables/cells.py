@@ -1,12 +1,12 @@
 """Takes the rules out of a flat table, and shares what is left among its cells."""
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from glassnet.reader.blobs import FAINTEST, Blob, Blobs, find_blobs, usual_height
 from glassnet.reader.ink import as_grey
@@ -15,9 +15,9 @@ from glassnet.reader.rules import erase
 from glassnet.reader.sheet import Sheet
 from glassnet.reader.strip import Grey
 from glassnet.reader.tables.grid import Flat
+from glassnet.reader.tables.ruling import Places, Ruling
 
 Place = tuple[int, int]  # row and column, from 0
-Places = NDArray[np.intp]
 
 
 @dataclass(frozen=True)
@@ -31,11 +31,12 @@ class Cells:
     astride: float  # the share of its characters that a rule runs through the middle of
 
     @staticmethod
-    def of(flat: Flat) -> "Cells":
+    def of(flat: Flat, struck: Sequence[int] = ()) -> "Cells":
         pitch = float(min(np.median(np.diff(flat.ys)), np.median(np.diff(flat.xs))))
         paper = int(np.median(flat.ink[::5, ::5]))
-        across = _Ruling.of(flat.ink, flat.ys, pitch, paper)
-        down = _Ruling.of(as_grey(cv2.transpose(flat.ink)), flat.xs, pitch, paper)
+        across = Ruling.of(flat.ink, flat.ys, pitch, paper, struck)
+        down = Ruling.of(as_grey(cv2.transpose(flat.ink)), flat.xs, pitch, paper)
+        flat = replace(flat, xs=down.places, ys=across.places)
         upright_runs = as_grey(cv2.transpose(down.runs))
         gap = 2 * max(across.reach, down.reach) + 3
         ink = erase(flat.ink, as_grey(cv2.max(across.runs, upright_runs)), (gap, gap), paper)
@@ -46,8 +47,8 @@ class Cells:
         blobs = [blob for blob in found.all if blob not in scraps]
         found = replace(found, all=blobs, faint_dots=[dot for dot in found.faint_dots if dot not in scraps])
         size = min(usual_height(blobs), pitch)
-        if struck := _struck_out(blobs, flat.ys, size):
-            return Cells.of(replace(flat, ys=np.delete(flat.ys, struck)))
+        if not struck and (struck := _struck_out(blobs, flat.ys, size)):
+            return Cells.of(flat, struck)
         characters = [blob for blob in blobs if blob.height > 0.6 * size]
         astride = sum(
             _cut(b.top, b.bottom, flat.ys, 0.3 * b.height) is not None
@@ -60,41 +61,7 @@ class Cells:
         return Cells(flat, sheet, words, size, astride / max(len(characters), 1))
 
 
-@dataclass(frozen=True)
-class _Ruling:
-    """A table's level rules; or its upright ones, transposed."""
-
-    places: Places
-    runs: Grey  # ink that is no darker than this belongs to a line
-    reach: int  # how far the rules' ink lies from their places
-
-    @staticmethod
-    def of(ink: Grey, places: Places, pitch: float, paper: int) -> "_Ruling":
-        step, (height, width) = 4, ink.shape
-        coarse = cv2.resize(ink, (width // step, height), interpolation=cv2.INTER_AREA)
-        coarse = cv2.dilate(coarse, np.ones((3, 1), np.uint8))
-        bar = np.ones((1, round(1.5 * pitch / step) | 1), np.uint8)
-        runs = cv2.dilate(cv2.erode(coarse, bar), np.ones((1, bar.size + 2), np.uint8))
-        offsets = np.arange(-(most := round(0.2 * pitch)), most + 1)
-        profile = np.median(runs[:, :: bar.size][places[:, None] + offsets], axis=(0, 2)) - paper
-        reach = max(int(np.abs(offsets[profile >= 0.35 * profile.max()]).max(initial=0)), 2)
-        near = np.abs(np.arange(height)[:, None] - places).min(axis=1) <= reach + 2
-        # Away from the rules, a faint line is the paper's own, and a dark one crosses something out.
-        runs[~near] = np.minimum(runs[~near], paper + 0.3 * (int(ink.max()) - paper))
-        runs = cv2.threshold(runs, paper + FAINTEST / 2, 0, cv2.THRESH_TOZERO)[1]
-        # A run is as dark as its faintest part, so allow for the rest of it.
-        runs = cv2.convertScaleAbs(runs, alpha=1.3, beta=2)
-        return _Ruling(
-            places, as_grey(cv2.resize(runs, (width, height), interpolation=cv2.INTER_NEAREST)), reach
-        )
-
-    def hides(self, start: int, end: int) -> bool:
-        """Whether all from `start` to `end` lies on one rule."""
-        place = int(self.places[np.abs(self.places - (start + end) / 2).argmin()])
-        return place - self.reach - 1 <= start and end <= place + self.reach + 2
-
-
-def _is_scrap(blob: Blob, across: _Ruling, down: _Ruling) -> bool:
+def _is_scrap(blob: Blob, across: Ruling, down: Ruling) -> bool:
     """What is left of a rule, or lies outside the table. A point on a rule is kept."""
     x, y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2
     is_outside = not (
@@ -120,13 +87,13 @@ def _pen_tone(ink: Grey, flat: Flat, paper: int) -> int:
 def _struck_out(blobs: list[Blob], ys: Places, size: float) -> list[int]:
     """The rules that are really a line through a whole row: they halve it, and its characters."""
     struck, usual = [], np.median(np.diff(ys))
-    for index, (above, y, below) in enumerate(zip(ys, ys[1:], ys[2:], strict=False), 1):
+    for above, y, below in zip(ys, ys[1:], ys[2:], strict=False):
         if below - above < 1.25 * usual:
             tall = [b for b in blobs if above < (b.top + b.bottom) / 2 < below and b.height > 0.3 * size]
             if 2 * sum(blob.top < y + 0.1 * size and blob.bottom > y - 0.1 * size for blob in tall) > len(
                 tall
             ):
-                struck.append(index)
+                struck.append(int(y))
     return struck
 
 
@@ -219,7 +186,7 @@ def _gathered(pieces: list[Word], size: float) -> Word | None:
     return word
 
 
-def _join_merged(words: dict[Place, Word], down: _Ruling, ys: Places, size: float) -> None:
+def _join_merged(words: dict[Place, Word], down: Ruling, ys: Places, size: float) -> None:
     """Writing that runs on where a rule is missing is in a merged cell, and counts in the left one."""
     middles = [(top + bottom) // 2 for top, bottom in pairwise(ys.tolist())]
     for row, column in sorted(words, reverse=True):

@@ -13,7 +13,7 @@ from glassnet.reader.sheet import Sheet
 from glassnet.reader.spelling import average, is_number, spellings
 from glassnet.reader.strip import NOT_A_NUMBER
 
-_UNREAD = Verdict(NOT_A_NUMBER, 0.0, False, 0.0)
+UNREAD = Verdict(NOT_A_NUMBER, 0.0, False, 0.0)
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ class Contents:
 def read_cell(model: Model, sheet: Sheet, word: Word, size: float) -> Verdict:
     """What all of a cell's ink says, in a table whose writing is `size` high."""
     if word.height < max(SHORTEST, 0.25 * size) or word.width > 40 * word.height:
-        return _UNREAD
+        return UNREAD
     verdict = recognise(model, partial(sheet.strip, word))
     lost_point = verdict.text.lstrip("-").isdigit() and has_point(word, sheet.blobs)
     is_odd = word.height > 1.9 * size or (word.height < 0.6 * size and verdict.text in ("0", "1", "11"))
@@ -128,7 +128,7 @@ def _in_keeping(verdict: Verdict, column: int, habits: Counter[tuple[int, str]],
 def _best_guess(verdict: Verdict) -> str:
     """The number in `12kg` or beside a crossing-out, or a fair second reading; else nothing."""
     parts = [part for part in verdict.text.split(NOT_A_NUMBER) if part]
-    if len(parts) == 1 and is_number(parts[0]) and verdict.confidence > 0.7:
+    if len(parts) == 1 and len(parts[0]) > 1 and is_number(parts[0]) and verdict.confidence > 0.7:
         return parts[0]
     guess = verdict.as_number()
-    return guess.text if guess.confidence > 0.25 else ""
+    return guess.text if guess.confidence > 0.3 else ""

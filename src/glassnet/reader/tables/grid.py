@@ -12,6 +12,7 @@ from glassnet.reader.strip import Grey
 from glassnet.reader.tables.tracing import SLAB, Floats, Rule, mended, trace
 
 _SMALLEST = 120  # pixels; a narrower picture holds no table
+_SHORTEST_SIDE = 8  # of a cell
 _TRACING_SIZE = 1200  # of the longer side
 _TALLEST_ROW = 80  # pixels, once flat; more would be slower and no clearer
 
@@ -69,6 +70,13 @@ class Grid:
         return np.rint(np.concatenate(sides) * self.scale).astype(np.int32)
 
     @property
+    def is_table_shaped(self) -> bool:
+        """Two cells each way, or a closed column of wide cells; a row of boxes for digits is neither."""
+        few, many = sorted((self.heights, self.widths), key=len)
+        is_list = len(many) > 3 and few[0] > 1.6 * np.median(many) and not any(self.is_open)
+        return len(few) > 1 or bool(is_list)
+
+    @property
     def has_square_cells(self) -> bool:
         parts = self.widths, self.heights
         side = np.median(np.concatenate(parts))
@@ -105,8 +113,8 @@ class Grid:
 
 
 def find_grids(ink: Grey) -> list[Grid]:
-    """The grids of at least two rows and two columns in ink from `ink_of`."""
-    if min(ink.shape) < _SMALLEST:
+    """The grids in ink from `ink_of`."""
+    if min(ink.shape) < _SMALLEST or not _is_busy(ink):
         return []
     scale = max(min(max(ink.shape) / _TRACING_SIZE, min(ink.shape) / 400), 1)
     small = shrink(ink, scale) if scale > 1.15 else ink
@@ -118,6 +126,12 @@ def find_grids(ink: Grey) -> list[Grid]:
         floor = min(round(float(np.median(small[::5, ::5])) + 2 * printed), 255)
         grids = _grids(np.maximum(small, floor) - np.uint8(floor), scale)
     return [grid for grid in grids if not grid.is_squared_paper]
+
+
+def _is_busy(ink: Grey) -> bool:
+    """A cheap test that spares a clean drawing: many lines of pixels cross a table's ink several times."""
+    inked = [part[:: len(part) // 24] > 2 for part in (ink, ink.T)]
+    return all(np.count_nonzero((lines[:, 1:] > lines[:, :-1]).sum(axis=1) > 3) > 1 for lines in inked)
 
 
 def _grids(ink: Grey, scale: float) -> list[Grid]:
@@ -140,8 +154,8 @@ def _grids(ink: Grey, scale: float) -> list[Grid]:
         top, bottom = (_open_side(level, upright, nodes[..., 1], end, pitch) for end in (0, -1))
         left, right = (_open_side(upright, level, nodes[..., 0].T, end, pitch) for end in (0, -1))
         is_open = tuple(map(bool, (top, right, bottom, left)))
-        grid = Grid(top + level + bottom, left + upright + right, scale, is_open)
-        if min(len(grid.across), len(grid.down)) > 2 and min(*grid.heights, *grid.widths, pitch) > 3:
+        grid = Grid(_conformed(top + level + bottom), _conformed(left + upright + right), scale, is_open)
+        if min(*grid.heights, *grid.widths, pitch) >= _SHORTEST_SIDE and grid.is_table_shaped:
             grids.append(grid)
     return grids
 
@@ -204,6 +218,26 @@ def _open_side(rules: list[Rule], crossing: list[Rule], places: Floats, end: int
     if (overhang := float(np.quantile(overhangs, 0.4))) < max(0.6 * pitch, SLAB):
         return []
     return [Rule(rules[end].x, rules[end].y + outward * overhang, 0)]
+
+
+def _conformed(rules: list[Rule]) -> list[Rule]:
+    """Where a rule stops short, or its end strays along some writing, it follows its neighbours instead."""
+    x = np.arange(
+        min(rule.x[0] for rule in rules) - 2 * SLAB, max(rule.x[-1] for rule in rules) + 3 * SLAB, SLAB
+    )
+    ys, conformed = np.array([rule.at(x) for rule in rules]), []
+    rises = np.diff(ys)
+    for index, (rule, y) in enumerate(zip(rules, ys, strict=True)):
+        first = max(min(index - 2, len(rules) - 5), 0)
+        usual = np.median(rises[first : first + 5], axis=0)
+        start, end = x.searchsorted(rule.x[[0, -1]]).tolist()
+        strays = np.flatnonzero(np.convolve(rises[index] - usual, (1, 1), "same") ** 2 > (0.3 * SLAB) ** 2)
+        start = strays[strays < start + (end - start) // 4].max(initial=start - 1) + 1
+        end = strays[strays > end - (end - start) // 4].min(initial=end + 1) - 1
+        shape = np.cumsum([0, *usual])
+        y[:start], y[end:] = shape[:start] + y[start] - shape[start], shape[end:] + y[end] - shape[end]
+        conformed.append(Rule(x, y, rule.strength))
+    return conformed
 
 
 def _blend(places: NDArray[np.intp], margin: int) -> NDArray[np.float32]:

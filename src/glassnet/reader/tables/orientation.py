@@ -28,7 +28,8 @@ def leads(model: Model, sheet: Sheet, words: Sequence[Word]) -> list[float]:
         patch = _patch(sheet, words[index])
         for turns in open_ways:
             merits[turns] += _merit(model, np.ascontiguousarray(np.rot90(patch, turns)), sheet.blobs.pen)
-        open_ways = {turns for turns in open_ways if merits[turns] > merits.max() - 2.5 * _CLEAR}
+        floor = max(merits[0] - 1.3 * _CLEAR, merits.max() - 2.5 * _CLEAR)
+        open_ways = {turns for turns in open_ways if merits[turns] > floor}
         if len(open_ways) == 1:
             break
     return [float(lead) for lead in (merits - merits[0]) / _CLEAR]

@@ -30,15 +30,15 @@ def read_image(model: Model, image: Image.Image, file: str = "", page: int = 1) 
     """Reads an image from `open_picture` or `open_pages`."""
     size, inks = image.info["full_size"], inks_of(image)
     ink = next(inks)
-    found = _ruled_page(model, ink, size) or _plain_page(model, ink, survey(model, chain([ink], inks)), size)
+    found = _ruled_page(model, image, ink) or _plain_page(model, ink, survey(model, chain([ink], inks)), size)
     return replace(found, file=file, page=page)
 
 
-def _ruled_page(model: Model, ink: Grey, size: Size) -> Page | None:
-    tables = [(grid, *table) for grid in find_grids(ink) if (table := read_grid(model, ink, grid, size))]
+def _ruled_page(model: Model, image: Image.Image, ink: Grey) -> Page | None:
+    tables = [(grid, *table) for grid in find_grids(ink) if (table := read_grid(model, image, ink, grid))]
     if not tables:
         return None
-    turns = max(tables, key=lambda table: len(table[1].entries))[2]
+    size, turns = image.info["full_size"], max(tables, key=lambda table: len(table[1].entries))[2]
     rest, in_order = ink.copy(), _in_reading_order([grid for grid, _, _ in tables], turns)
     for grid in in_order:
         outline, paper = grid.outline, int(np.median(ink[::9, ::9]))
@@ -88,9 +88,8 @@ def _plain_page(model: Model, ink: Grey, found: Survey, size: Size) -> Page:
 def _likely_turns(model: Model, found: Survey) -> int:
     """Only a page with a fair amount on it, that read poorly, is tried other ways up."""
     sheet, findings, unread = found
-    if len(sheet.words) < 4 or sum(finding.verdict.sure for finding in findings) >= 0.85 * len(
-        findings + unread
-    ):
+    clear = sum(finding.verdict.confidence > 0.9 for finding in findings)
+    if len(sheet.words) < 4 or len(findings + unread) < 3 or clear >= 0.7 * len(findings + unread):
         return 0
     size = usual_height(sheet.blobs.all)
     characters = [
