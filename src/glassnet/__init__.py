@@ -10,6 +10,8 @@ _HOMES = {
     "Classifier": "glassnet.training.estimator",
     "load_data": "glassnet.data",
     "load_model": "glassnet.model",
+    "read": "glassnet.reader",
+    "teach": "glassnet.reader.teaching",
     "train": "glassnet.training",
     "write_workbook": "glassnet.reader.workbook",
 }
