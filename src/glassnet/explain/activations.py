@@ -1,5 +1,6 @@
 """What each layer makes of one input."""
 
+import functools
 import math
 from typing import TYPE_CHECKING, Any
 
@@ -36,6 +37,19 @@ def stages(model: Model, outputs: dict[str, Array]) -> dict[str, Array]:
 
 def backbone_outputs(backbone: "Backbone", picture: NDArray[np.uint8]) -> dict[str, Array]:
     """The outputs (height, width, channels) of four of a backbone's bends, evenly spread over its depth."""
+    numbers, session = _watching(backbone)
+    maps = {}
+    for number, (y,) in zip(numbers, session.run(None, {"picture": picture[None]}), strict=True):
+        side = math.isqrt(len(y) - 1)  # A transformer has a class token, then a square of patches.
+        maps[f"{backbone.name} {number}"] = (
+            y.transpose(1, 2, 0) if y.ndim == 3 else y[1:].reshape(side, side, -1)
+        )
+    return maps
+
+
+@functools.lru_cache(1)
+def _watching(backbone: "Backbone") -> tuple[list[int], Any]:
+    """The numbers of the bends that are shown, and a session whose outputs they are."""
     from glassnet.backbones.graph import FLOAT, UINT8, Graph, open_session
 
     bends: list[str] = []
@@ -52,14 +66,7 @@ def backbone_outputs(backbone: "Backbone", picture: NDArray[np.uint8]) -> dict[s
     numbers = sorted({math.ceil(len(bends) * (n + 1) / _BACKBONE_STAGES) for n in range(_BACKBONE_STAGES)})
     axes = "chw" if bends[0].startswith("Relu") else "tc"
     outputs = {bends[number - 1]: (FLOAT, [f"{axis}{number}" for axis in axes]) for number in numbers}
-    session = open_session(graph.to_bytes({"picture": (UINT8, picture.shape)}, outputs))
-    maps = {}
-    for number, (y,) in zip(numbers, session.run(None, {"picture": picture[None]}), strict=True):
-        side = math.isqrt(len(y) - 1)  # A transformer has a class token, then a square of patches.
-        maps[f"{backbone.name} {number}"] = (
-            y.transpose(1, 2, 0) if y.ndim == 3 else y[1:].reshape(side, side, -1)
-        )
-    return maps
+    return numbers, open_session(graph.to_bytes({"picture": (UINT8, backbone.shape)}, outputs))
 
 
 def channel_sheet(output: Array, most: int = 16, across: int = 8) -> NDArray[np.float32]:

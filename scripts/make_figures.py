@@ -1,4 +1,4 @@
-"""Draws the figures in docs/figures from MNIST: python tools/make_figures.py [DATA]"""
+"""Draws the figures in docs/figures from MNIST: python scripts/make_figures.py [DATA]"""
 
 import subprocess
 import sys

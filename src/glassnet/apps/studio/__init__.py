@@ -1,0 +1,1 @@
+"""The studio: a local web page on which to draw, review readings and train."""

@@ -1,0 +1,48 @@
+"""The Draw tab: a model's answer for one picture, what it saw, and each layer's activations."""
+
+import functools
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from glassnet.apps.studio.images import inline
+from glassnet.explain.activations import backbone_outputs, channel_sheet, layer_outputs, stages
+from glassnet.explain.tiles import as_rgb, diverging
+from glassnet.model import Model, load_model
+from glassnet.reader.glance import glance
+
+_SHEET_WIDTH = 560  # values; a wide map gets fewer channels in a row
+_MOST_CHANCES = 10
+
+
+def kept_model(path: Path) -> Model:
+    """The model in a file, opened again only once the file has changed."""
+    return _opened(path, path.stat().st_mtime_ns)
+
+
+@functools.lru_cache(4)
+def _opened(path: Path, _changed: int) -> Model:
+    return load_model(path)
+
+
+def look(model: Model, picture: bytes) -> dict[str, Any]:
+    answer = glance(model, picture)
+    likeliest = sorted(answer.chances, key=lambda name: -answer.chances[name])[:_MOST_CHANCES]
+    chances = [(name, p) for name, p in answer.chances.items() if name in likeliest]
+    result = {"text": answer.text, "confidence": answer.confidence, "sure": answer.sure, "chances": chances}
+    if answer.seen is None:
+        return result | {"seen": None, "layers": []}
+    seen, backbone = answer.seen, model.backbone
+    outputs = backbone_outputs(backbone, seen) if backbone else {}
+    outputs |= stages(model, layer_outputs(model, backbone.features(seen) if backbone else seen))
+    layers = []
+    for name, output in outputs.items():
+        if output.ndim == 3 and len(output) == 1:  # a reader's steps along the line: a row for each channel
+            sheet = channel_sheet(output[0].T[:32, :, None])
+        else:
+            across = max(1, min(8, _SHEET_WIDTH // output.shape[1])) if output.ndim == 3 else 1
+            sheet = channel_sheet(output, 2 * across, across)
+        pixels = np.dstack([diverging(np.nan_to_num(sheet), 1), np.isfinite(sheet) * np.uint8(255)])
+        layers.append({"name": name, "shape": output.shape, "picture": inline(pixels)})
+    return result | {"seen": inline(as_rgb(seen)), "layers": layers}

@@ -1,0 +1,76 @@
+"""Serves the studio on this machine's loopback address."""
+
+import os
+import secrets
+import socket
+import tempfile
+import threading
+import webbrowser
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager, nullcontext
+from pathlib import Path
+
+import numpy as np
+import uvicorn
+from PIL import Image
+
+from glassnet.apps.studio.guard import Guard
+from glassnet.apps.studio.images import jpeg
+from glassnet.apps.studio.looking import look
+from glassnet.apps.studio.project import Project
+from glassnet.apps.studio.routes import Studio
+from glassnet.errors import GlassnetError
+from glassnet.reader.recogniser import reader_model
+
+
+def serve(
+    folder: Path,
+    data: Sequence[Path] = (),
+    *,
+    port: int = 0,
+    open_browser: bool = True,
+    announce: Callable[[str], None] = print,
+) -> None:
+    """Runs until Ctrl-C. `data` are further data sets to offer, and `announce` is given the page's
+    address."""
+    for path in (path for path in data if not path.exists()):
+        raise GlassnetError(f"{path} does not exist. Give a data file or folder.")
+    try:
+        listener = socket.create_server(("127.0.0.1", port))
+    except OSError as error:
+        raise GlassnetError(
+            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another."
+        ) from None
+    folder.mkdir(parents=True, exist_ok=True)
+    project = Project(folder.resolve(), [path.resolve() for path in data])
+    token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
+    address = f"http://127.0.0.1:{port}/{token}/"
+    with (
+        listener,
+        closing(Studio(project)) as studio,
+        _opened(address, project.root) if open_browser else nullcontext(),
+    ):
+        threading.Thread(target=_warm_up, daemon=True).start()
+        announce(address)
+        application = Guard(studio.application(token), token, port)
+        config = uvicorn.Config(
+            application, log_level="warning", ws="none", proxy_headers=False, timeout_graceful_shutdown=5
+        )
+        uvicorn.Server(config).run([listener])
+
+
+@contextmanager
+def _opened(address: str, folder: Path) -> Iterator[None]:
+    """Any user can list a browser's arguments, so it gets a private file that leads on to the address."""
+    with tempfile.TemporaryDirectory(prefix="opening-", dir=folder) as private:
+        page = Path(private) / "studio.html"
+        page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', "utf-8")
+        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
+        yield
+
+
+def _warm_up() -> None:
+    """Loads the reader and its kernels while the browser opens, so that the first stroke need not wait."""
+    stroke = np.full((100, 100), 255, np.uint8)
+    stroke[20:80, 46:54] = 0
+    look(reader_model(), jpeg(Image.fromarray(stroke)))
