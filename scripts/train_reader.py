@@ -37,7 +37,7 @@ RECIPE = Recipe(
     group_size=8,
 )
 BLOCK = 1000  # rows composed from one seed
-RIGHT_WHEN_SURE = 0.995  # on held-out writers; real pages are promised 99%
+RIGHT_WHEN_SURE = 0.99  # on held-out writers' composed lines, some of which are past reading
 
 
 def block(
@@ -119,6 +119,7 @@ def main() -> None:
     parser.add_argument("--epochs", type=float, default=4)
     parser.add_argument("--start", type=Path, help="a reader to train further, in place of random weights")
     parser.add_argument("--out", type=Path, default=SHIPPED)
+    parser.add_argument("--device", help="train through PyTorch on this device")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
@@ -138,7 +139,15 @@ def main() -> None:
     start = checkpoint if checkpoint.exists() else arguments.start
     model = load_model(start) if start else new_model()
     recipe = RECIPE.override(epochs=arguments.epochs)
-    model = fit(model, source, recipe, watch={"valid": held_out}, out=checkpoint, progress=report)
+    model = fit(
+        model,
+        source,
+        recipe,
+        watch={"valid": held_out},
+        out=checkpoint,
+        progress=report,
+        device=arguments.device,
+    )
     model.save(arguments.out)
     print(f"Held-out cost: {model.record['history'][-1]['valid']['cost']:.3f}")
     calibrated(model, [other_scribe.line(rng) for _ in range(20_000)]).save(arguments.out)

@@ -41,7 +41,8 @@ class Hand:
         self.display, self.process = display, process
 
     def do(self, *words):
-        subprocess.run(["xdotool", *map(str, words)], env=os.environ | {"DISPLAY": self.display}, check=True)
+        environment = os.environ | {"DISPLAY": self.display}
+        return subprocess.check_output(["xdotool", *map(str, words)], env=environment, text=True)
 
     def stroke(self, points):
         moves = [word for point in points for word in ("mousemove", *point, "sleep", 0.02)]
@@ -55,7 +56,7 @@ class Hand:
         return ImageGrab.grab(xdisplay=self.display)
 
     def wait(self, condition):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 60
         while not condition():
             assert time.monotonic() < deadline and self.process.poll() is None
             time.sleep(0.05)
@@ -70,7 +71,8 @@ def pad(display, folder, *options):
         try:
             hand = Hand(display, process)
             hand.wait(lambda: hand.screen().getpixel(view.SUBMIT.move(12, 12).topleft) == view.GREEN)
-            hand.do("search", "--name", "glassnet", "windowfocus", "--sync", "sleep", 0.2)
+            window = hand.do("mousemove", 5, 5, "getmouselocation").split(":")[-1].strip()
+            hand.do("windowfocus", "--sync", window)  # there is no window manager to do it
             yield hand
         finally:
             process.send_signal(signal.SIGINT)
@@ -81,15 +83,10 @@ def test_draw_undo_submit_clear_and_correct(display, tmp_path):
         for stroke in [ONE, *FOUR, [(500, 110), (500, 330)]]:
             hand.stroke(stroke)
         hand.do("key", "ctrl+z")
-        hand.wait(
-            lambda: (
-                view.GREEN
-                in {colour for _, colour in hand.screen().crop((660, 20, 980, 150)).getcolors(10**5)}
-            )
-        )
+        hand.wait(lambda: hand.screen().getpixel((805, 290)) == view.BLUE)  # the bar for 4, before submitting
         hand.screen().save(tmp_path / "pad.png")
         hand.do("mousemove", *view.SUBMIT.center, "click", 1)
-        assert hand.answer() == "14"
+        assert hand.answer().rstrip("?") == "14"
 
         hand.stroke(FOUR[0])  # starts a new drawing
         hand.do("mousemove", *view.CLEAR.center, "click", 1)

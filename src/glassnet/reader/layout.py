@@ -134,7 +134,10 @@ def _join(piece: Word, hosts: list[Word], pen: float) -> bool:
             continue
         gap, overlap = _gap(host, piece), _overlap(host, piece)
         is_mark = piece.height < 0.5 * size
-        if gap > REACH * (piece.height if is_mark and _is_small_digit(piece, pen) else size):
+        is_small_digit = is_mark and _is_small_digit(piece, pen)
+        if gap > REACH * (piece.height if is_small_digit else size) or (
+            is_small_digit and size > 4 * piece.height
+        ):
             continue
         level = overlap > 0.6 * piece.height and gap < (0.8 * size if is_mark else REACH * piece.height)
         # A comma hangs below its line, and the flag of a 5 may float above it.
@@ -180,16 +183,21 @@ def halves(word: Word) -> list[Word]:
 
 
 def has_point(word: Word, found: Blobs) -> bool:
-    """Whether a dot of its own stands at the foot of the word, between two characters."""
+    return bool(points_in(word, found))
+
+
+def points_in(word: Word, found: Blobs) -> list[Blob]:
+    """The dots that stand on their own at the foot of the word, between two characters."""
     dots = [Word.of(dot) for dot in found.faint_dots if _gap(dot, word) < 0 < _overlap(dot, word)]
     columns = _columns(joined([word, *dots]))
-    return any(
-        column.height < 0.3 * min(before.height, after.height)
+    return [
+        column.blobs[0]
+        for before, column, after in zip(columns, columns[1:], columns[2:], strict=False)
+        if max(column.height, column.width) < 0.3 * min(before.height, after.height)
         and column.top > (before.top + after.top) / 2 + 0.3 * (before.height + after.height)
         and column.blobs[0].area >= 0.25 * found.pen**2
         and column.blobs[0].strength > 0.3 * before.blobs[0].strength
-        for before, column, after in zip(columns, columns[1:], columns[2:], strict=False)
-    )
+    ]
 
 
 def _columns(line: Word) -> list[Word]:

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from glassnet.model import Model
-from glassnet.reader.layout import SHORTEST, Word, halves, has_point, joined, reading_order
+from glassnet.reader.layout import SHORTEST, Word, halves, joined, points_in, reading_order
 from glassnet.reader.recogniser import Verdict, recognise
 from glassnet.reader.results import Box, Number, Page
 from glassnet.reader.sheet import Sheet
@@ -77,13 +77,7 @@ def read_sheet(model: Model, sheet: Sheet) -> tuple[list[Finding], list[Word]]:
                 verdict = guess
         if is_number(verdict.text):
             neighbours = [said[id(other)] for other in word.beside if id(other) in said]
-            lost_point = verdict.text.lstrip("-").isdigit() and has_point(word, sheet.blobs)
-            doubted = (
-                word.loose
-                or any(_clouds(other, verdict) for other in neighbours)
-                or lost_point
-                or not sheet.complete
-            )
+            doubted = word.loose or not sheet.complete or any(_clouds(other, verdict) for other in neighbours)
             numbers.append(Finding(word, replace(verdict, sure=verdict.sure and not doubted)))
         elif finding.has_digits and verdict.chance_of_digits > 0.75:
             numbers += _parts(finding)
@@ -119,12 +113,22 @@ def _as_one(model: Model, sheet: Sheet, findings: list[Finding]) -> list[Finding
     return [Finding(whole, verdict)] if is_better else []
 
 
+def verdict_on(model: Model, sheet: Sheet, word: Word) -> Verdict:
+    """Reads one word. If the network passed over a slight dot between its digits, it is shown a bold one."""
+    verdict = recognise(model, partial(sheet.strip, word))
+    if verdict.text.lstrip("-").isdigit() and (dots := points_in(word, sheet.blobs)):
+        again = recognise(model, partial(sheet.strip, word, bold=dots))
+        return replace(again if again.text.replace(".", "") == verdict.text else verdict, sure=False)
+    return verdict
+
+
 def _read_word(model: Model, sheet: Sheet, word: Word) -> list[Finding]:
     """Print sets words closer than a hand sets digits, so only reading shows that `Total 42` is two."""
-    finding = Finding(word, recognise(model, partial(sheet.strip, word)))
+    finding = Finding(word, verdict_on(model, sheet, word))
     if finding.has_digits and NOT_A_NUMBER in finding.verdict.text:
         parts = [part for half in halves(word) for part in _read_word(model, sheet, half)]
-        if any(part.verdict.chance_of_digits < 0.1 for part in parts):
+        has_word = any(part.verdict.chance_of_digits < 0.1 for part in parts)
+        if has_word or (parts and finding.verdict.as_number().confidence < 0.02):
             return parts
     return [finding]
 

@@ -192,7 +192,7 @@ def _level_runs(ink: Grey, found: Blobs, length: float) -> Grey:
     thick = cv2.dilate(ink, np.ones((slack, min(step, 3) | 1), np.uint8))[:, step // 2 :: step]
     bar = np.ones((1, length // step | 1), np.uint8)
     runs = cv2.dilate(cv2.erode(thick, bar, borderValue=0), np.ones((1, bar.size + 2), np.uint8))
-    runs = cv2.threshold(runs, 0.7 * found.level, 0, cv2.THRESH_TOZERO)[1]
+    runs = cv2.threshold(runs, (found.paper + found.level) / 2, 0, cv2.THRESH_TOZERO)[1]
     wide = cv2.resize(runs, ink.shape[::-1], interpolation=cv2.INTER_NEAREST)
     # A run is as dark as its faintest part, so allow for the rest of it.
     return as_grey(cv2.convertScaleAbs(wide, alpha=1.35))

@@ -19,7 +19,9 @@ def spellings(probabilities: Array) -> Spellings:
     """CTC's prefix beam search over (steps, 1 + alphabet). What it prunes makes the sum a little under 1."""
     letters: list[dict[str, float]] = [{} for _ in range(len(probabilities))]
     steps, symbols = np.nonzero(probabilities[:, 1:] > _NEGLIGIBLE / 2)
-    for step, symbol, p in zip(steps.tolist(), symbols.tolist(), probabilities[steps, symbols + 1].tolist(), strict=True):
+    for step, symbol, p in zip(
+        steps.tolist(), symbols.tolist(), probabilities[steps, symbols + 1].tolist(), strict=True
+    ):
         letters[step][ALPHABET[symbol]] = p
 
     # For each text so far: the probability of its paths that end in a blank, and of those that do not.

@@ -67,6 +67,7 @@ def teach(
     *,
     seed: int = 0,
     steps: int | None = None,
+    device: str | None = None,
     progress: Callable[[Progress], bool | None] | None = None,
 ) -> Taught:
     """Teaches `model`, or the shipped reader, from a folder with labels.csv or a folder per digit."""
@@ -107,7 +108,9 @@ def teach(
         raise GlassnetError(f"No picture in {folder} shows writing that matches its label. Check the labels.")
 
     source = _Practice(lessons, steps or min(200 + 4 * len(lessons), MOST_STEPS), seed)
-    taught = fit(dataclasses.replace(reader, record={}), source, RECIPE, seed=seed, progress=progress)
+    taught = fit(
+        dataclasses.replace(reader, record={}), source, RECIPE, seed=seed, progress=progress, device=device
+    )
     return Taught(taught, len(kept), *(score(one, set_aside, digits_only) for one in (reader, taught)))
 
 

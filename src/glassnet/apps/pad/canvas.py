@@ -59,7 +59,6 @@ class Canvas:
         start, end = (before + corner) / 2, (corner + after) / 2
         steps = int(start.distance_to(corner) + corner.distance_to(end)) // 2 + 2
         for t in np.linspace(0, 1, steps).tolist():
-            pygame.draw.circle(
-                self._large, INK, start.lerp(corner, t).lerp(corner.lerp(end, t), t), PEN * _ZOOM / 2
-            )
+            centre = start.lerp(corner, t).lerp(corner.lerp(end, t), t)
+            pygame.draw.circle(self._large, INK, round(centre), PEN * _ZOOM / 2)
         self.edits += 1

@@ -15,6 +15,7 @@ _ANSWER, _BARS, _SEEN = Rect(660, 20, 320, 132), Rect(660, 164, 320, 204), Rect(
 
 Colour = tuple[int, int, int]
 GREEN, RED, AMBER, SLATE = (22, 133, 72), (200, 45, 45), (184, 98, 0), (96, 106, 124)
+BLUE = (52, 104, 214)
 _BACK, _CARD, _TEXT, _TRACK = (236, 239, 244), (255, 255, 255), (24, 28, 40), (236, 239, 244)
 
 
@@ -65,7 +66,7 @@ def _paint_bars(screen: Surface, seen: Glance | None) -> None:
         track = Rect(_BARS.x + 13 + index * pitch, _BARS.y + 36, pitch - 6, 136)
         height = round(chances[name] * track.h)
         pygame.draw.rect(screen, _TRACK, track)
-        pygame.draw.rect(screen, (52, 104, 214), Rect(track.x, track.bottom - height, track.w, height))
+        pygame.draw.rect(screen, BLUE, Rect(track.x, track.bottom - height, track.w, height))
         _write(screen, name, 24, _TEXT, Rect(track.x - 2, track.bottom + 4, track.w + 4, 24))
 
 
