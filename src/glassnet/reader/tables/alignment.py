@@ -6,8 +6,9 @@ from itertools import product
 import numpy as np
 from numpy.typing import NDArray
 
-from glassnet.reader.layout import Word
-from glassnet.reader.tables.cells import Place
+from glassnet.reader.blobs import Blobs
+from glassnet.reader.layout import Word, find_words
+from glassnet.reader.tables.cells import Place, cut_apart
 from glassnet.reader.tables.tracing import Floats
 
 LEAST_ROWS = 3
@@ -35,6 +36,24 @@ def align(words: list[Word], size: float) -> dict[Place, list[Word]]:
         count >= LEAST_ROWS and width >= 2 and len(cells) >= max(0.45 * count * width, 0.7 * len(columns))
     )
     return dict(cells) if is_table else {}
+
+
+def unstacked(word: Word, found: Blobs, size: float) -> list[Word]:
+    """In close rows, a tail can tie a word to those above and below it. This parts them again."""
+    middles = np.sort([(b.top + b.bottom) / 2 for b in word.blobs if 0.6 * size < b.height < 1.6 * size])
+    rows = np.split(middles, np.flatnonzero(np.diff(middles) > 0.7 * size) + 1)
+    if len(rows) < 2:
+        return [word]
+    centres, groups = np.array([row.mean() for row in rows]), defaultdict(list)
+    for blob in word.blobs:
+        parts = [blob]
+        for y in ((centres[1:] + centres[:-1]) / 2).astype(int).tolist():
+            if parts[-1].top + 0.6 * size < y < parts[-1].bottom - 0.6 * size:
+                parts[-1:] = cut_apart(parts[-1], found, y=y)
+        for part in parts:
+            distances = np.abs(centres + 0.1 * size - (part.top + part.bottom) / 2)  # commas hang low
+            groups[distances.argmin() if distances.min() < 0.85 * size else -1].append(part)
+    return [part for group in groups.values() for part in find_words(group, found.pen)]
 
 
 def _centred(values: Floats) -> Floats:

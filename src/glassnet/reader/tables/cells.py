@@ -106,31 +106,35 @@ def _cut(start: int, end: int, places: Places, least: float) -> int | None:
 def _share(blobs: list[Blob], found: Blobs, flat: Flat, size: float) -> dict[Place, Word]:
     """A blob goes to the cell of its middle, unless it is two characters that touch across a rule."""
     shares: dict[Place, list[Word]] = defaultdict(list)
-    waiting, labels = [(blob, False) for blob in blobs], iter(range(int(found.labels.max()) + 1, 2**31))
+    waiting = [(blob, False) for blob in blobs]
     while waiting:
         blob, loose = waiting.pop()
         y = _cut(blob.top, blob.bottom, flat.ys, 0.45 * size) if blob.height > 1.4 * size else None
         x = _cut(blob.left, blob.right, flat.xs, max(0.25 * size, 0.15 * blob.width))
         if y is not None:
-            parts = blob._replace(bottom=y), blob._replace(top=y)
+            waiting += [(part, loose) for part in cut_apart(blob, found, y=y)]
         elif x is not None and blob.width > 0.9 * size:
-            parts, loose = (blob._replace(right=x), blob._replace(left=x)), True
+            waiting += [(part, True) for part in cut_apart(blob, found, x=x)]
         else:
             row = int(flat.ys[1:-1].searchsorted((blob.top + blob.bottom) / 2))
             column = int(flat.xs[1:-1].searchsorted((blob.left + blob.right) / 2))
             shares[row, column].append(replace(Word.of(blob), loose=loose or x is not None))
-            continue
-        waiting += [(_relabelled(part, found, next(labels)), loose) for part in parts]
     _return_strays(shares, flat, size)
     return {place: word for place in sorted(shares) if (word := _gathered(shares[place], size))}
 
 
-def _relabelled(part: Blob, found: Blobs, label: int) -> Blob:
-    own = found.labels[part.window] == part.label
-    found.labels[part.window][own] = label
-    x, y, width, height = cv2.boundingRect(as_grey(own))
-    left, top = part.left + x, part.top + y
-    return Blob(left, top, left + width, top + height, int(own.sum()), label, part.strength)
+def cut_apart(blob: Blob, found: Blobs, *, x: int | None = None, y: int | None = None) -> list[Blob]:
+    """A blob's parts on either side of `x` or of `y`. The second gets a label of its own in `found`."""
+    first = blob._replace(right=x or blob.right, bottom=y or blob.bottom)
+    second = blob._replace(left=x or blob.left, top=y or blob.top)
+    parts = []
+    for part, label in (first, blob.label), (second, int(found.labels.max()) + 1):
+        own = found.labels[part.window] == blob.label
+        found.labels[part.window][own] = label
+        left, top, width, height = cv2.boundingRect(as_grey(own))
+        left, top = part.left + left, part.top + top
+        parts.append(Blob(left, top, left + width, top + height, int(own.sum()), label, blob.strength))
+    return [part for part in parts if part.area]
 
 
 def _distance(a: Word, b: Word) -> float:

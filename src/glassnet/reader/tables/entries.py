@@ -1,16 +1,16 @@
 """Reads the cells of a table, and weighs each reading against its row and column."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 
 from glassnet.model import Model
 from glassnet.reader.layout import SHORTEST, Word, has_point
 from glassnet.reader.recogniser import Verdict, recognise
 from glassnet.reader.results import Box, Cell, Number, Table
 from glassnet.reader.sheet import Sheet
-from glassnet.reader.spelling import average, is_number, spellings
+from glassnet.reader.spelling import Spellings, average, is_number, spellings
 from glassnet.reader.strip import NOT_A_NUMBER
 
 UNREAD = Verdict(NOT_A_NUMBER, 0.0, False, 0.0)
@@ -28,6 +28,23 @@ class Entry:
     @property
     def is_number(self) -> bool:
         return is_number(self.verdict.text)
+
+    @cached_property
+    def readings(self) -> Spellings:
+        """The numbers that it may be."""
+        found = average([spellings(view) for view in self.verdict.views])
+        return {text: p for text, p in found.items() if is_number(text)} | {
+            self.verdict.text: self.verdict.confidence
+        }
+
+    @cached_property
+    def hinted_form(self) -> str:
+        """A whole number hardly ever looks as if it had a point, so a small chance of one is a large hint."""
+        form = _form(self.verdict.text)
+        if form or self.verdict.confidence > 0.97:
+            return form
+        hints = [(p, _form(text)) for text, p in self.readings.items() if p > 0.03 and _form(text)]
+        return max(hints, default=(0, form))[1]
 
     @property
     def is_like_tally(self) -> bool:
@@ -54,13 +71,16 @@ class Contents:
         # Where others are counted in strokes, || is two.
         strokes = Counter(e.column for e in body if not e.is_number or e.verdict.text.startswith("111"))
         filled = Counter(entry.column for entry in body)
-        habits = Counter((entry.column, _form(entry.verdict.text)) for entry in body if entry.is_number)
+        habits: dict[int, Counter[str]] = defaultdict(Counter)
+        for entry in body:
+            if entry.is_number:
+                habits[entry.column][entry.hinted_form] += 1
         numbers, unread = [], []
         for entry in sorted(self.entries, key=lambda entry: (entry.row, entry.column)):
             verdict, place = entry.verdict, (first_row + entry.row, entry.column + 1)
             is_label = entry.row in label_rows or entry.column in label_columns
-            if entry.is_number:
-                verdict = _in_keeping(verdict, entry.column, habits, filled[entry.column])
+            if entry.is_number and not is_label:
+                verdict = _in_keeping(entry, habits[entry.column])
             text, sure = verdict.text if entry.is_number or is_label else _best_guess(verdict), verdict.sure
             if entry.is_like_tally and len(text) > 1 and 5 * strokes[entry.column] >= filled[entry.column]:
                 sure = False
@@ -105,24 +125,19 @@ def _form(text: str) -> str:
     return shape if "." in shape else shape.replace("0", "")
 
 
-def _in_keeping(verdict: Verdict, column: int, habits: Counter[tuple[int, str]], filled: int) -> Verdict:
-    """A point is easily lost or imagined, so a reading unlike the rest of its column has to be clear."""
-    if habits[column, _form(verdict.text)] > 0.3 * filled or filled < 4:
+def _in_keeping(entry: Entry, habits: Counter[str]) -> Verdict:
+    """A point is easily lost or imagined, so a reading is weighed by the forms in the rest of its column."""
+    verdict, others, own = entry.verdict, habits - Counter([entry.hinted_form]), _form(entry.verdict.text)
+    usual, count = max(others.items(), key=lambda item: item[1], default=(own, 0))
+    if usual == own or count < max(2, 0.5 * others.total()):
         return verdict
-    found = average([spellings(view) for view in verdict.views])
-    weights = {
-        text: p * (habits[column, _form(text)] - (_form(text) == _form(verdict.text)) + 0.15)
-        for text, p in found.items()
-        if is_number(text)
-    }
-    text = max(weights, key=weights.__getitem__, default=verdict.text)
+    weights = {text: p * (others[_form(text)] ** 2 + 0.5) for text, p in entry.readings.items()}
+    text = max(weights, key=weights.__getitem__)
     if text != verdict.text:
-        return replace(verdict, text=text, confidence=found[text], sure=False)
-    is_clear = weights.get(text, 0) > 0.97 * sum(weights.values())
-    lacks_point = len(text.lstrip("-")) > 1 and any(
-        habits[column, form] > 0.6 * filled for form in (".0", ".00", ".000")
-    )
-    return replace(verdict, sure=verdict.sure and is_clear and not (lacks_point and not _form(text)))
+        return replace(verdict, text=text, confidence=entry.readings[text], sure=False)
+    is_clear = weights[text] > 0.97 * sum(weights.values())
+    lacks_point = usual.startswith(".") and not own and len(text.lstrip("-")) >= len(usual)
+    return replace(verdict, sure=verdict.sure and is_clear and not lacks_point)
 
 
 def _best_guess(verdict: Verdict) -> str:

@@ -7,13 +7,13 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glassnet.reader.ink import as_grey, shrink
+from glassnet.reader.ink import as_grey
 from glassnet.reader.strip import Grey
-from glassnet.reader.tables.tracing import SLAB, Floats, Rule, mended, trace
+from glassnet.reader.tables.tracing import SLAB, Floats, Rule, for_tracing, mended, trace
 
 _SMALLEST = 120  # pixels; a narrower picture holds no table
 _SHORTEST_SIDE = 8  # of a cell
-_TRACING_SIZE = 1200  # of the longer side
+
 _TALLEST_ROW = 80  # pixels, once flat; more would be slower and no clearer
 
 
@@ -116,9 +116,7 @@ def find_grids(ink: Grey) -> list[Grid]:
     """The grids in ink from `ink_of`."""
     if min(ink.shape) < _SMALLEST or not _is_busy(ink):
         return []
-    scale = max(min(max(ink.shape) / _TRACING_SIZE, min(ink.shape) / 400), 1)
-    small = shrink(ink, scale) if scale > 1.15 else ink
-    scale = ink.shape[1] / small.shape[1]
+    small, scale = for_tracing(ink)
     grids = _grids(small, scale)
     if squared := [rule for grid in grids if grid.is_squared_paper for rule in grid.across + grid.down]:
         # A table may be drawn on it with a pen, which is darker.

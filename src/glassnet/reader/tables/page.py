@@ -16,11 +16,12 @@ from glassnet.reader.page import Finding, as_page, read_sheet, survey
 from glassnet.reader.results import Number, Page, Table
 from glassnet.reader.sheet import Sheet
 from glassnet.reader.strip import Grey
-from glassnet.reader.tables.alignment import align
-from glassnet.reader.tables.entries import Contents, Entry, read_cell
+from glassnet.reader.tables.alignment import align, unstacked
+from glassnet.reader.tables.entries import UNREAD, Contents, Entry, read_cell
 from glassnet.reader.tables.grid import Grid, find_grids
 from glassnet.reader.tables.orientation import leads, turned_back
 from glassnet.reader.tables.ruled import read_grid
+from glassnet.reader.tables.tracing import without_lines
 
 Size = tuple[int, int]
 Survey = tuple[Sheet, list[Finding], list[Word]]
@@ -77,12 +78,25 @@ def _around_tables(model: Model, ink: Grey, darkest: int, size: Size) -> Page:
 
 
 def _plain_page(model: Model, ink: Grey, found: Survey, size: Size) -> Page:
+    if shortest := _left_over_rule(found):
+        cleared = without_lines(ink, shortest)
+        if _sure_digits(other := survey(model, [cleared])) > _sure_digits(found):
+            ink, found = cleared, other
     turns = _likely_turns(model, found)
     if turns:
         other = survey(model, [_turned(ink, turns)])
         turns *= _sure_digits(other) > 1.3 * _sure_digits(found) + 3
         found = other if turns else found
     return _turned_back(_aligned_page(model, found, size[::-1] if turns % 2 else size), turns, size)
+
+
+def _left_over_rule(found: Survey) -> float:
+    """If rules that are not parallel outlasted the levelling, a length that only a rule has; else 0."""
+    blobs = found[0].blobs.all
+    if len(blobs) < 12:
+        return 0
+    length = 8 * float(np.quantile([blob.height for blob in blobs], 0.75))
+    return length * any(max(blob.width, blob.height) > length and blob.height > 7 for blob in blobs)
 
 
 def _likely_turns(model: Model, found: Survey) -> int:
@@ -112,6 +126,16 @@ def _aligned_page(model: Model, found: Survey, size: Size) -> Page:
     if len(findings) < 3:
         return as_page(*found, size)
     height = median(finding.word.height for finding in findings)
+    if len(sheet.words) > 5 and any(word.height > 1.8 * height for word in sheet.words):
+        blobs = replace(sheet.blobs, labels=sheet.blobs.labels.copy())
+        parts = [
+            part
+            for word in sheet.words
+            for part in (unstacked(word, blobs, height) if word.height > 1.8 * height else [word])
+        ]
+        if len(parts) > len(sheet.words):
+            sheet = replace(sheet, blobs=blobs, words=parts)
+            findings, unread = read_sheet(model, sheet)
     strength = median(max(blob.strength for blob in finding.word.blobs) for finding in findings)
     words = [
         word
@@ -123,12 +147,25 @@ def _aligned_page(model: Model, found: Survey, size: Size) -> Page:
     if not cells:
         return as_page(*found, size)
     known = {id(finding.word): finding.verdict for finding in findings if finding.verdict.confidence > 0.5}
+    numeric = {blob for word in [*(finding.word for finding in findings), *unread] for blob in word.blobs}
+    known |= {
+        id(word): UNREAD
+        for word in cells.values()
+        if numeric.isdisjoint(word.blobs) and word.width > word.height
+    }
     boxes = as_page(sheet, [], list(cells.values()), size).unread
     entries = [
         Entry(*place, box, known.get(id(word)) or read_cell(model, sheet, word, height))
         for (place, word), box in zip(cells.items(), boxes, strict=True)
     ]
-    if sum(entry.is_number for entry in entries) < 0.3 * len(entries):
+    # Numbers among words, as on a form or a bill, would be lost in cells that count as unread.
+    sure = {blob for finding in findings if finding.verdict.sure for blob in finding.word.blobs}
+    lost = sum(
+        e.row > 0 < e.column and not e.is_number and not sure.isdisjoint(cells[e.row, e.column].blobs)
+        for e in entries
+    )
+    count = sum(entry.is_number for entry in entries)
+    if count < 0.3 * len(entries) or lost > 0.1 * count:
         return as_page(*found, size)
     rows, columns = (1 + max(places) for places in zip(*cells, strict=True))
     taken = {blob for word in cells.values() for blob in word.blobs}

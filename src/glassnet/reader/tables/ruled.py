@@ -91,7 +91,12 @@ def _is_of_numbers(contents: Contents, flat: Flat) -> bool:
     ]
     are_boxes = np.diff(flat.xs).max() < 1.3 * np.median(np.diff(flat.ys)) and contents.rows < 4
     is_digit_by_digit = are_boxes and sum(len(text) == 1 for text in texts) > 0.8 * len(texts)
-    return any(text.strip("1") for text in texts) and not is_digit_by_digit
+    clear = sum(
+        (entry.verdict.confidence > 0.8) + entry.verdict.sure
+        for entry in contents.entries
+        if entry.is_number and not entry.is_like_tally
+    )
+    return clear > 1 and not is_digit_by_digit
 
 
 def _dark_headings(grey: Grey, flat: Flat, first_row: int) -> list[Points]:

@@ -38,7 +38,7 @@ class Ruling:
         dotted = np.sort(dots, axis=1)[:, dots.shape[1] // 5].astype(int) - paper
         solid = np.sort(runs[:, :: bar.size // 2 + 1], axis=1)
         solid = solid[:, solid.shape[1] // 2].astype(int) - paper
-        places = np.setdiff1d(_with_missed(places, dotted), np.array(false, np.intp))
+        places = np.setdiff1d(_with_missed(places, ink, paper), np.array(false, np.intp))
         offsets = np.arange(-(most := round(0.2 * pitch)), most + 1)
         near, reaches = np.zeros(height, bool), []
         for place in places.tolist():
@@ -70,9 +70,17 @@ class Ruling:
         return bool(is_within.any())
 
 
-def _with_missed(places: Places, profile: NDArray[np.int_]) -> Places:
+def _with_missed(places: Places, ink: Grey, paper: int) -> Places:
     """Adds rules that tracing lost. Now that the table is flat, even a trace shows where one is due."""
     pitch, found = float(np.quantile(np.diff(places), 0.4)), places.tolist()
+    if np.diff(places).max() < 1.5 * pitch:
+        return places
+    margin = places[0]  # which is the same on every side
+    stretches = cv2.resize(
+        ink[:, margin:-margin], (ink.shape[1] // 6, len(ink)), interpolation=cv2.INTER_AREA
+    )
+    stretches = cv2.dilate(stretches, np.ones((3, 1), np.uint8))
+    profile = np.sort(stretches, axis=1)[:, stretches.shape[1] // 8].astype(int) - paper
     least = max(0.3 * np.median([profile[place - 2 : place + 3].max() for place in found]), 4)
     for start, end in pairwise(places.tolist()):
         for due in (

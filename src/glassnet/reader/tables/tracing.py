@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from glassnet.reader.ink import as_grey
+from glassnet.reader.ink import as_grey, shrink
+from glassnet.reader.rules import erase
 from glassnet.reader.strip import Grey
 
 Floats = NDArray[np.float64]
@@ -19,6 +20,7 @@ Floats = NDArray[np.float64]
 SLAB = 16  # pixels
 _PART = SLAB // 4  # a slab's ridge must show in each of five parts this wide
 _RISES = np.arange(-3, 4)  # over half a slab, so slopes reach 20 degrees
+_TRACING_SIZE = 1200  # of the longer side
 _SHORTEST = 5  # slabs
 
 
@@ -57,11 +59,35 @@ class _Track:
     rise: float  # for each slab
 
 
+def for_tracing(ink: Grey) -> tuple[Grey, float]:
+    """The ink at the size that suits `trace`, and how many times larger it was."""
+    scale = min(max(ink.shape) / _TRACING_SIZE, min(ink.shape) / 400)
+    small = shrink(ink, scale) if scale > 1.15 else ink
+    return small, ink.shape[1] / small.shape[1]
+
+
+def without_lines(ink: Grey, shortest: float) -> Grey:
+    """The ink without its long lines, level and upright, however they bend or fan out."""
+    paper = int(np.median(ink[::9, ::9]))
+    for _ in range(2):
+        (small, scale), runs = for_tracing(ink), np.zeros_like(ink)
+        thickness = 2 * round(1.5 * scale) + 3
+        for rule in trace(small):
+            if rule.length * scale > shortest:
+                x = np.arange(rule.x[0] - 1.5 * SLAB, rule.x[-1] + 1.5 * SLAB, 4)
+                points = (np.column_stack([x, rule.at(x)]) + 0.5) * scale
+                columns, rows = points.clip(2, np.subtract(ink.shape[::-1], 3)).astype(int).T
+                tone = np.quantile(ink[rows + np.arange(-2, 3)[:, None], columns].max(axis=0), 0.6)
+                cv2.polylines(runs, [points.astype(np.int32)], False, 1.3 * tone, thickness)
+        ink = as_grey(cv2.transpose(erase(ink, runs, (thickness + 2, 1), paper)))
+    return ink
+
+
 def trace(ink: Grey) -> list[Rule]:
     """The lines that are within 20 degrees of level."""
     tracks = _follow(*_ridges(ink))
     rules = mended([_as_rule(track) for track in tracks if len(track.slabs) >= 3], 4 * SLAB)
-    return [rule for rule in rules if rule.length >= (_SHORTEST - 1) * SLAB and _is_unbroken(rule, ink)]
+    return [rule for rule in rules if rule.length >= (_SHORTEST - 1) * SLAB and _is_drawn(rule, ink)]
 
 
 def _ridges(ink: Grey) -> tuple[NDArray[np.intp], Floats, Floats, NDArray[np.uint8]]:
@@ -162,9 +188,12 @@ def mended(pieces: list[Rule], widest_gap: float) -> list[Rule]:
     return rules
 
 
-def _is_unbroken(rule: Rule, ink: Grey) -> bool:
-    """From afar a row of print is a line too, but it has a gap after every letter."""
+def _is_drawn(rule: Rule, ink: Grey) -> bool:
+    """From afar a row of print is a line too. But a rule is unbroken or, if it is dotted, thin."""
     x = (rule.x[:, None] + np.arange(-SLAB // 2, SLAB // 2)).ravel()
-    y = np.clip(np.rint(rule.at(x)).astype(int) + np.arange(-1, 2)[:, None], 0, ink.shape[0] - 1)
-    slabs = np.sort(ink[y, x.astype(int)].max(axis=0).reshape(-1, SLAB))
-    return bool(np.mean(slabs[:, 0] > 0.45 * slabs[:, SLAB // 2]) > 0.55)
+    y = np.clip(np.rint(rule.at(x)).astype(int) + np.arange(-3, 4)[:, None], 0, ink.shape[0] - 1)
+    band = ink[y, x.astype(int)].reshape(7, -1, SLAB)
+    along, tones = np.sort(band[2:5].max(axis=0)), band.mean(axis=2)
+    is_unbroken = along[:, 0] > 0.45 * along[:, SLAB // 2]
+    is_thin = np.maximum(tones[0], tones[6]) < 0.35 * tones[3]
+    return bool(np.mean(is_unbroken | is_thin) > 0.55)
