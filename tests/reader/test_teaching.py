@@ -9,8 +9,8 @@ from glassnet import GlassnetError, load_model
 from glassnet.data.pictures import open_picture
 from glassnet.reader import read
 from glassnet.reader.corrections import save_correction
-from glassnet.reader.lessons import labelled_pictures, lessons_in
-from glassnet.reader.recogniser import reader_model
+from glassnet.reader.lessons import labelled_pictures, lessons_in, vary
+from glassnet.reader.recogniser import reader_model, recognise
 from glassnet.reader.teaching import teach
 
 
@@ -46,6 +46,15 @@ def test_labels_of_digits_alone_do_not_unteach_the_point():
     page.type("12.75", 20, 50, 40)
     [lesson] = lessons_in(reader_model(), open_picture(~page.ink), ["1275"], digits_only=True)
     assert lesson.text == "12.75"
+
+
+def test_variations_still_say_their_text():
+    model, page, rng = reader_model(), Composer(Random(0), 300, 100), Random(0)
+    page.type("20485", 20, 50, 40)
+    lessons = lessons_in(model, open_picture(~page.ink), ["20485"], digits_only=False)
+    lines = [vary(lessons, rng) for _ in range(40)]
+    assert len({text for _, text in lines}) > 5
+    assert sum(recognise(model, lambda _, strip=strip: strip).text == text for strip, text in lines) >= 34
 
 
 def test_corrections_are_what_teach_takes(tmp_path):

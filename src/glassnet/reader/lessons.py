@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
 from random import Random
 
@@ -42,11 +41,11 @@ class Labelled:
 
 @dataclass(frozen=True)
 class Lesson:
-    """One number. `cuts` are columns of the strip that part its symbols, where they could be found."""
+    """One number. Each of `cuts` is a count of symbols, and the strip's column that comes after them."""
 
     strip: Grey
     text: str
-    cuts: tuple[int, ...] = ()
+    cuts: tuple[tuple[int, int], ...]
 
 
 def labelled_pictures(source: Path) -> list[Labelled]:
@@ -99,21 +98,30 @@ def _lesson(model: Model, strip: Grey, text: str, digits_only: bool) -> Lesson:
             target[: len(option)] = [ALPHABET.index(symbol) + 1 for symbol in option]
         costs = model.loss.cost(np.tile(np.log(along + 1e-30), (len(options), 1, 1, 1)), targets)[0]
         text = options[int(np.where(costs > 0, costs, np.inf).argmin())] if costs[0] > 0 else text
-    path = along.argmax(axis=1)
-    spikes = np.flatnonzero((path > 0) & (np.diff(path, prepend=0) != 0))
-    if len(spikes) != len(text):
-        return Lesson(strip, text)
+    return Lesson(strip, text, _cuts(model, strip, text))
+
+
+def _cuts(model: Model, strip: Grey, text: str) -> tuple[tuple[int, int], ...]:
+    """The thinnest columns before which the text's start is read, or after which its end is."""
     ink = cv2.blur(np.square(strip, dtype=np.float32).sum(axis=0, keepdims=True), (3, 1))[0]
-    centres = np.minimum(spikes * STEP + STEP // 2, len(ink) - 1).tolist()
-    cuts = [a + 1 + int(ink[a + 1 : b + 1].argmin()) if b > a else a for a, b in pairwise(centres)]
-    return Lesson(strip, text, (0, *cuts, strip.shape[1]))
+    inner = np.arange(2 * MARGIN, len(ink) - 2 * MARGIN)
+    dips = [x for x in inner.tolist() if ink[x - 4 : x + 5].argmin() == 4]
+    cuts = {}
+    for x in sorted(dips, key=lambda x: ink[x])[: len(text) - 1][::-1]:
+        halves = (spellings(probabilities(model, part)) for part in (strip[:, :x], strip[:, x:]))
+        start, end = (max(half, key=half.__getitem__, default="") for half in halves)
+        adds_up = len(digits_of(start + end)) == len(digits_of(text))
+        if start and end and adds_up and (text.endswith(end) or text.startswith(start)):
+            cuts[len(text) - len(end) if text.endswith(end) else len(start)] = x
+    # Beside a point, nothing says on which side of the cut it fell.
+    return tuple((count, x) for count, x in cuts.items() if text[count - 1 : count + 1].isdigit())
 
 
 def vary(lessons: Sequence[Lesson], rng: Random) -> Line:
     """A lesson as it might have been: stretched, bent and inked otherwise, or spliced with another."""
     lesson = rng.choice(lessons)
     strip, text = lesson.strip, lesson.text
-    if len(lesson.cuts) > 2 and rng.random() < 0.5:
+    if lesson.cuts and rng.random() < 0.5:
         strip, text = _spliced(lessons, lesson, rng)
     return _distorted(strip, rng), text
 
@@ -121,13 +129,12 @@ def vary(lessons: Sequence[Lesson], rng: Random) -> Line:
 def _spliced(lessons: Sequence[Lesson], first: Lesson, rng: Random) -> Line:
     """The start of one number and the end of another, so that no number can be known by heart."""
     second = rng.choice(lessons)
-    if len(second.cuts) <= 2:
-        second = first
-    end, start = rng.randrange(1, len(first.text)), rng.randrange(1, len(second.text))
+    second = second if second.cuts else first
+    (end, right), (start, left) = rng.choice(first.cuts), rng.choice(second.cuts)
     text = first.text[:end] + second.text[start:]
     if not is_number(text):
         return first.strip, first.text
-    return np.hstack([first.strip[:, : first.cuts[end]], second.strip[:, second.cuts[start] :]]), text
+    return np.hstack([first.strip[:, :right], second.strip[:, left:]]), text
 
 
 def _distorted(strip: Grey, rng: Random) -> Grey:
@@ -146,7 +153,7 @@ def _distorted(strip: Grey, rng: Random) -> Grey:
     bend[..., 0] += x / across + shear * y + (strip.shape[1] - 1) / 2
     bend[..., 1] += y / down + x * (rng.gauss(0, 3) / (width + 20)) + (HEIGHT - 1) / 2 + rng.gauss(0, 1)
     paper = int(np.median(strip[::3, ::3]))
-    ink = cv2.remap(strip, bend, np.empty(0), cv2.INTER_LINEAR, borderValue=min(paper, 60))
+    ink = cv2.remap(strip, bend[..., 0], bend[..., 1], cv2.INTER_LINEAR, borderValue=min(paper, 60))
     if (kind := rng.random()) < 0.4:
         change = cv2.dilate if kind < 0.2 else cv2.erode
         ink = cv2.addWeighted(ink, 0.4, change(ink, np.ones((2, 2), np.uint8)), 0.6, 0)

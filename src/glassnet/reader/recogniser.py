@@ -20,7 +20,7 @@ SHIPPED = Path(__file__).with_name("reader.safetensors")
 _WIDTH_STEP = 32  # strips are padded to a multiple of this, so that few plans are made
 _PLAINLY_A_WORD = 0.97
 _CERTAIN = 0.99  # below this, other views are worth their time
-_OTHER_VIEWS = (View(22, 1.2), View(27, 0.9, 0.15), View(25, 1.1, 0.3))
+_OTHER_VIEWS = (View(25, 1.3), View(28, 1.15, 0.15))
 
 ModelSource = Model | str | os.PathLike[str] | None
 

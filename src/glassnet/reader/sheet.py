@@ -67,7 +67,7 @@ class Sheet:
         return table
 
     def strip(self, word: Word, view: View, bold: Sequence[Blob] = ()) -> Grey:
-        """The word as the network sees it, without its neighbours' ink, and with the `bold` dots filled out."""
+        """The word as the network sees it: without its neighbours' ink, and with `bold` dots filled out."""
         reach = math.ceil(0.3 * word.height)
         left, top = max(word.left - reach, 0), max(word.top - reach, 0)
         window = np.s_[top : word.bottom + reach, left : word.right + reach]
