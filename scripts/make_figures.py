@@ -33,6 +33,6 @@ with tempfile.TemporaryDirectory() as name:
             smaller = image.convert("RGB").resize(
                 (image.width * 3 // 4, image.height * 3 // 4), Image.Resampling.LANCZOS
             )
-        smaller.quantize(256, Image.Quantize.MAXCOVERAGE, dither=Image.Dither.NONE).save(
+        smaller.quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1, dither=Image.Dither.NONE).save(
             ROOT / "docs" / "figures" / path.name, optimize=True
         )

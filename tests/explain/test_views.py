@@ -155,7 +155,9 @@ def flipped(data, share=0.02):
 
 def test_nine_in_ten_flipped_mnist_labels_are_among_the_first_three_percent(shared_data):
     data, flips = flipped(glassnet.load_data(shared_data / "mnist"))
-    assert np.isin(flips, explain.suspect_labels(data).order[:1800]).mean() >= 0.9
+    found = np.isin(flips, explain.suspect_labels(data).order[:1800])
+    print(f"{found.sum()} of {len(flips)}")
+    assert found.mean() >= 0.9
 
 
 def test_a_class_too_small_to_judge_is_not_accused(rows):

@@ -72,7 +72,8 @@ def _watching(backbone: "Backbone") -> tuple[list[int], Any]:
 def channel_sheet(output: Array, most: int = 16, across: int = 8) -> NDArray[np.float32]:
     """A layer's liveliest channels side by side, from -1 to 1, with NaN between them. Units form one
     block."""
-    size = float(np.quantile(np.abs(output), 0.995)) or float(np.abs(output).max()) or 1
+    sizes = np.sort(np.abs(output), axis=None)
+    size = float(sizes[int(0.995 * len(sizes))]) or float(sizes[-1]) or 1
     output = np.clip(output / size, -1, 1).astype(np.float32)
     if output.ndim != 3:
         wide = min(output.size, max(32, 4 * len(folded(output.ravel()))))

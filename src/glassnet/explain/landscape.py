@@ -89,7 +89,7 @@ class Landscape(View):
         ):
             floor = max(heights[0], 1e-9) * 1e-4
             axes.semilogy(heights.clip(floor), style, color=colour, markersize=3, linewidth=1.2, label=method)
-        axes.set(xlabel=f"step, at learning rate {self.lr:.3g}", ylabel="cost above the lowest")
+        axes.set(xlabel=f"step, at learning rate {float(f'{self.lr:.3g}'):g}", ylabel="cost above the lowest")
         axes.legend()
         axes.grid()
 

@@ -1,5 +1,6 @@
 """Small pictures, laid out in rows within one panel."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
@@ -30,10 +31,17 @@ def folded(values: NDArray[Any]) -> NDArray[Any]:
 
 def diverging(values: NDArray[Any], limit: float | None = None) -> Rgb:
     """Blue at -limit, white at 0 and red at +limit. By default the limit is the largest size."""
+    limit = (limit or float(np.abs(values).max())) or 1
+    colours: Rgb = _scale().take(np.clip(128 + values * (128 / limit), 0, 255).astype(np.uint8), axis=0)
+    return colours
+
+
+@functools.cache
+def _scale() -> NDArray[np.uint8]:
+    """The diverging scale's 256 colours."""
     from matplotlib import colormaps
 
-    limit = (limit or float(np.abs(values).max())) or 1
-    return np.asarray(colormaps[DIVERGING](0.5 + values / (2 * limit), bytes=True)[..., :3])
+    return np.ascontiguousarray(colormaps[DIVERGING](np.arange(256), bytes=True)[:, :3])
 
 
 def tile_panel(

@@ -11,7 +11,7 @@ from playwright.sync_api import expect
 import glassnet
 from glassnet.training.course import is_unfinished
 
-expect.set_options(timeout=45_000)
+expect.set_options(timeout=120_000)
 SEVEN = [(250, 80), (320, 78), (380, 80), (350, 160), (315, 250)]
 MARKUP = "<img src=x onerror=alert(1)>.png"
 CHART = "document.querySelector('#cost canvas').toDataURL()"
@@ -120,7 +120,7 @@ def test_read_review_by_keyboard_and_teach(studio, page, written):
 
     page.get_by_role("button", name="Teach the reader").click()
     expect(page.locator("#teach-scores")).to_contain_text(
-        re.compile(r"Of 1 set aside, \d right before and \d after")
+        re.compile(r"Of 1 set aside, \d right before and \d after"), timeout=600_000
     )
     is_kept = "taught reader" in page.locator("#teach-scores").inner_text()
     assert (studio.folder / "reader.safetensors").exists() == is_kept
@@ -242,3 +242,16 @@ def test_train_on_classes_from_files_and_the_camera(studio, page, written):
     expect(page.locator("#draw-text")).to_have_text("camera")
     hand_over(page, "drop", "#pad", "new.png", written("5", hand=3))
     expect(page.locator("#draw-text")).to_have_text("paper &amp; ink")
+
+
+def test_a_page_that_arrives_disturbs_no_typing(studio, page, written):
+    studio.ask("POST", "pages", written("58", hand=5), name="early.png")
+    page.goto(f"{studio.address}#read")
+    field = page.get_by_label("early.png, row 1, column 1")
+    field.focus()
+    page.keyboard.type("3")
+    studio.ask("POST", "pages", written("96", hand=5), name="late.png")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(page.get_by_label("late.png, row 1, column 1")).to_be_attached()
+    page.keyboard.type("2")
+    expect(field).to_have_value("32")

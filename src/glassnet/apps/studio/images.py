@@ -28,5 +28,5 @@ def jpeg(image: Image.Image, quality: int = 85) -> bytes:
 def inline(pixels: NDArray[Any]) -> str:
     """uint8 (height, width, channels) as a data address, made quickly rather than small."""
     with io.BytesIO() as file:
-        Image.fromarray(pixels).save(file, "PNG", compress_level=1)
+        Image.fromarray(pixels).save(file, "PNG", compress_level=0)
         return data_address(file.getvalue(), "png")

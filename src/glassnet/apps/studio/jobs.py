@@ -7,6 +7,7 @@ import logging
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -98,7 +99,8 @@ def _run(work: Callable[..., None], connection: Any, arguments: tuple[Any, ...])
     signal.signal(
         signal.SIGINT, signal.SIG_IGN
     )  # Ctrl-C is for the server, which then stops us in good order.
-    if hasattr(os, "nice"):
+    if sys.platform != "win32":
+        signal.signal(signal.SIGHUP, signal.SIG_IGN)  # So is the closing of its terminal.
         os.nice(5)  # Drawing and reading go first.
     line, log = Line(connection), logging.getLogger("glassnet")
     log.setLevel(logging.INFO)

@@ -158,8 +158,8 @@ def _summary(path: Path, _changed: int) -> dict[str, Any]:
         "history": record.get("scored_history", record.get("history", [])),
         "recipe": {key: recipe.get(key) for key in ("name", "lr", "momentum")},
         "scores": {
-            name: [share, record["scored"][name]["count"]]
-            for name, share in record.get("accuracy", {}).items()
+            name: [record["accuracy"][name], about["count"]]
+            for name, about in record.get("scored", {}).items()
         },
         "is_unfinished": is_unfinished(model),
         "takes": "rows"

@@ -41,6 +41,7 @@ def serve(
         raise GlassnetError(
             f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another."
         ) from None
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
     folder.mkdir(parents=True, exist_ok=True)
     project = Project(folder.resolve(), [path.resolve() for path in data])
     token, port = secrets.token_urlsafe(24), listener.getsockname()[1]
@@ -62,7 +63,7 @@ def serve(
 @contextmanager
 def _opened(address: str, folder: Path) -> Iterator[None]:
     """Any user can list a browser's arguments, so it gets a private file that leads on to the address."""
-    with tempfile.TemporaryDirectory(prefix="opening-", dir=folder) as private:
+    with tempfile.TemporaryDirectory(prefix=".opening-", dir=folder) as private:
         page = Path(private) / "studio.html"
         page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', "utf-8")
         threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

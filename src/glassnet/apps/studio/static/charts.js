@@ -1,6 +1,6 @@
 // The learning curves of any number of runs.
 
-import { $, percent } from "./page.js";
+import { $ } from "./page.js";
 
 const HEIGHT = 220;
 const AXIS = { stroke: "#52606d", grid: { stroke: "#e4e7eb", width: 1 }, ticks: { show: false } };
@@ -28,7 +28,7 @@ export function drawCurves(runs) {
 
 function options(measure, curves) {
   const isCost = measure === "cost";
-  const label = (value) => (value === null ? "" : isCost ? `${+value.toPrecision(3)}` : percent(value).replace(".0", ""));
+  const label = (value) => (value === null ? "" : isCost ? `${+value.toPrecision(3)}` : `${+(100 * value).toFixed(1)}%`);
   return {
     width: $(`#${measure}`).clientWidth,
     height: HEIGHT,

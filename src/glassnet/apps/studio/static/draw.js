@@ -4,16 +4,19 @@ import { Camera, asFile, checkSize, choose, onDrop, onPaste } from "./intake.js"
 import { $, ask, fillMenu, isShown, latest, make, percent } from "./page.js";
 
 const PEN = 14;
+const MID_STROKE = 70; // milliseconds
 const canvas = $("#pad canvas");
-const context = canvas.getContext("2d", { willReadFrequently: true });
+const context = canvas.getContext("2d", { willReadFrequently: true, alpha: false });
 const menu = $("#draw-model");
 const camera = new Camera($("#pad video"), $("#draw-camera"), 640, changed);
 let strokes = JSON.parse(sessionStorage.strokes ?? "[]");
 let pointer = null; // the one that is drawing
 let picture = null;
+let runs = [];
+let lookTimer = null;
 
 export async function refresh() {
-  const runs = (await ask("GET", "runs")).filter((run) => run.has_model && run.takes !== "rows");
+  runs = (await ask("GET", "runs")).filter((run) => run.has_model && run.takes !== "rows");
   fillMenu(menu, [["", "Number reader"], ...runs.map((run) => [run.name, run.name])], sessionStorage.model);
   changed();
 }
@@ -33,6 +36,19 @@ const look = latest(async () => {
 });
 
 function changed() {
+  paint();
+  clearTimeout(lookTimer);
+  lookTimer = null;
+  look();
+}
+
+/** Mid-stroke the network looks only now and then, so that it is usually free when the pen lifts. */
+function strokeGrew() {
+  paint();
+  lookTimer ??= setTimeout(changed, MID_STROKE);
+}
+
+function paint() {
   context.fillStyle = "white";
   context.fillRect(0, 0, canvas.width, canvas.height);
   Object.assign(context, { lineWidth: PEN, lineCap: "round", lineJoin: "round", strokeStyle: "#102a43" });
@@ -43,8 +59,9 @@ function changed() {
     context.stroke();
   }
   $("#pad img").hidden = !picture || camera.isOn;
-  $("#pad .hint").hidden = !isBlank();
-  look();
+  const wantsPhotos = runs.find(({ name }) => name === menu.value)?.takes === "photos";
+  const hint = wantsPhotos ? "Drop a picture here, or turn on the camera" : "Write here, or drop a picture";
+  Object.assign($("#pad .hint"), { hidden: !isBlank(), textContent: hint });
 }
 
 function show(answer) {
@@ -84,16 +101,17 @@ canvas.onpointerdown = (event) => {
   if (event.button !== 0 || pointer !== null) return;
   canvas.setPointerCapture((pointer = event.pointerId));
   strokes.push([place(event)]);
-  changed();
+  strokeGrew();
 };
 canvas.onpointermove = (event) => {
   if (event.pointerId !== pointer) return;
   const between = event.getCoalescedEvents?.() ?? [];
   strokes.at(-1).push(...(between.length ? between : [event]).map(place));
-  changed();
+  strokeGrew();
 };
 canvas.onlostpointercapture = (event) => {
   if (event.pointerId === pointer) pointer = null;
+  if (lookTimer) changed();
   sessionStorage.strokes = JSON.stringify(strokes);
 };
 

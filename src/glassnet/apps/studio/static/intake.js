@@ -62,7 +62,8 @@ export async function upload(files, thing, queryOf, status, afterEach) {
 export function asFile(canvas, name) {
   // toBlob waits for the browser to be idle, which is too late while someone draws.
   const text = atob(canvas.toDataURL(name.endsWith("png") ? "image/png" : "image/jpeg", 0.92).split(",")[1]);
-  return new File([Uint8Array.from(text, (character) => character.charCodeAt(0))], name);
+  const bytes = new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
+  return new File([bytes], name);
 }
 
 /** A video element that `button` turns on and off. Leaving the tab turns it off. */

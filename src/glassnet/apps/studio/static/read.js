@@ -24,14 +24,14 @@ export const refresh = latest(async () => {
   const added = pages.filter((page) => !before.includes(page.id));
   fillMenu(menu, pages.map((page) => [page.id, titleOf(page)]));
   if (added.length || pages.length !== before.length) {
-    const typing = $("#entries input:focus");
-    const isBusy = typing && typing.value !== typing.defaultValue;
+    const current = order.find(({ row }) => row?.matches(":focus-within"));
     order = ["unsure", "sure", "checked"].flatMap((state) => all.filter(({ entry }) => stateOf(entry) === state));
-    if (isBusy) return void typing.addEventListener("blur", () => setTimeout(fillTable), { once: true });
-    fillTable();
-    const first = order.find(({ page, entry }) => added.some(({ id }) => id === page.id) && entry.checked === null);
-    if (first) focusOn(first);
-    else if (added.length) menu.value = added[0].id;
+    fillTable(order.indexOf(current));
+    if (!order.includes(current) && added.length) {
+      menu.value = added[0].id;
+      const first = order.find(({ page }) => added.some(({ id }) => id === page.id));
+      if (first) focusOn(first);
+    }
   }
   showPage();
   showCount();
@@ -59,9 +59,14 @@ function setEntry(item, entry) {
   return item;
 }
 
-function fillTable() {
-  $("#entries").replaceChildren();
-  extendTable(0);
+/** The row at `kept` has the focus. It is left in place, so that a page that arrives disturbs no typing. */
+function fillTable(kept) {
+  const table = $("#entries");
+  const anchor = order[kept]?.row;
+  for (const row of [...table.children]) if (row !== anchor) row.remove();
+  anchor?.before(...order.slice(0, kept).map((item) => item.row ?? buildRow(item)));
+  extendTable(Math.max(kept, 0));
+  anchor?.scrollIntoView({ block: "nearest" });
 }
 
 function extendTable(past) {
@@ -121,7 +126,8 @@ function save(item, input) {
       refreshTeaching();
     } catch (error) {
       input.value = input.defaultValue = textOf(item.entry);
-      if (!$("#entries input:focus") || $("#entries input:focus").value === $("#entries input:focus").defaultValue) focusOn(item);
+      const typing = $("#entries input:focus");
+      if (typing?.value === typing?.defaultValue) focusOn(item);
       tell(error);
     } finally {
       if (item.saving === saving) item.saving = null;
@@ -163,7 +169,10 @@ function showPage() {
   for (const item of own) setEntry(item, item.entry);
 }
 
-const add = (files) => upload(files, "pages", () => ({}), $("#read-busy"), refresh);
+function add(files) {
+  $("#entries input:focus")?.blur(); // so that the first new page is shown
+  return upload(files, "pages", () => ({}), $("#read-busy"), refresh);
+}
 
 $("#read-choose").onclick = () => choose(add);
 $("#read-snap").onclick = () => {

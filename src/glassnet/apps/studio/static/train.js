@@ -54,16 +54,20 @@ const refreshRuns = latest(async () => {
   }
 });
 
+function setDrawn(name, isDrawn) {
+  unticked[isDrawn ? "delete" : "add"](name);
+  sessionStorage.unticked = JSON.stringify([...unticked]);
+}
+
 function buildRun(run) {
   const query = { run: run.name };
   const action = (text, method, thing) => make("button", { onclick: () => ask(method, thing, query).then(refreshRuns) }, text);
   const link = (text, thing, properties) => make("a", { className: "button", href: address(thing, query), ...properties }, text);
   const isReady = run.has_model && !run.job;
-  const tick = make("input", { type: "checkbox", checked: !unticked.has(run.name), ariaLabel: `Draw the curves of ${run.name}` });
+  const tick = make("input", { type: "checkbox", ariaLabel: `Draw the curves of ${run.name}` });
   tick.style.accentColor = run.colour;
   tick.onchange = () => {
-    unticked[tick.checked ? "delete" : "add"](run.name);
-    sessionStorage.unticked = JSON.stringify([...unticked]);
+    setDrawn(run.name, tick.checked);
     refreshRuns();
   };
   const watch = () => {
@@ -102,7 +106,8 @@ function outcomeOf({ job, scores, has_model: hasModel, is_unfinished: isUnfinish
   return isUnfinished ? "stopped" : count ? `${percent(share, 1)} right on ${count.toLocaleString("en")} unseen` : "";
 }
 
-function showProgress(card, { job }, isWatched) {
+function showProgress(card, { name, job }, isWatched) {
+  card.querySelector("input").checked = !unticked.has(name);
   card.querySelector(".name").ariaPressed = isWatched;
   if (!job) return;
   if (job.total) card.querySelector("progress").value = job.done / job.total;
@@ -114,6 +119,7 @@ async function showWeights(run) {
   if (moment === weightsShown) return;
   weightsShown = moment;
   const weights = run && (run.has_model || run.job) && (await ask("GET", "weights", { run: run.name }));
+  if (!weights && run?.job) return; // They will come. Hiding the box until then would make the page jump.
   $("#weights-box").hidden = !weights;
   if (!weights) return;
   const { kind, classes, tiles } = weights;
@@ -143,5 +149,7 @@ $("#train-form").onsubmit = async (event) => {
   const asked = { data: fields.data.value, recipe: fields.recipe.value || null };
   for (const name of ["lr", "momentum", "epochs"]) asked[name] = fields[name].value ? fields[name].valueAsNumber : null;
   watched = await ask("POST", "runs", {}, JSON.stringify(asked));
+  // Curves on other data are no rivals of this run's.
+  for (const run of await ask("GET", "runs")) setDrawn(run.name, run.name === watched || (run.data === asked.data && !unticked.has(run.name)));
   refreshRuns();
 };
