@@ -182,10 +182,6 @@ def halves(word: Word) -> list[Word]:
     return parts
 
 
-def has_point(word: Word, found: Blobs) -> bool:
-    return bool(points_in(word, found))
-
-
 def points_in(word: Word, found: Blobs) -> list[Blob]:
     """The dots that stand on their own at the foot of the word, between two characters."""
     dots = [Word.of(dot) for dot in found.faint_dots if _gap(dot, word) < 0 < _overlap(dot, word)]

@@ -12,12 +12,15 @@ from glassnet.reader.blobs import FAINTEST, Blob, Blobs, find_blobs, usual_heigh
 from glassnet.reader.ink import as_grey
 from glassnet.reader.layout import SHORTEST, Word, joined
 from glassnet.reader.rules import erase
-from glassnet.reader.sheet import Sheet
+from glassnet.reader.sheet import MOST_BLOBS, Sheet
 from glassnet.reader.strip import Grey
 from glassnet.reader.tables.grid import Flat
 from glassnet.reader.tables.ruling import Places, Ruling
 
 Place = tuple[int, int]  # row and column, from 0
+
+
+_MOST_BLOBS_A_CELL = 30  # on average
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Cells:
         gap = 2 * max(across.reach, down.reach) + 3
         ink = erase(flat.ink, as_grey(cv2.max(across.runs, upright_runs)), (gap, gap), paper)
         found = find_blobs(as_grey(cv2.min(ink, _pen_tone(ink, flat, paper))))
+        if len(found.all) > min(MOST_BLOBS, _MOST_BLOBS_A_CELL * len(flat.xs) * len(flat.ys)):  # not writing
+            found = replace(found, all=[])
         scraps = {blob for blob in found.all + found.faint_dots if _is_scrap(blob, across, down)}
         for blob in scraps:
             ink[blob.window][found.labels[blob.window] == blob.label] = paper

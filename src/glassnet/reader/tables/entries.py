@@ -3,11 +3,12 @@
 import re
 from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 from glassnet.model import Model
-from glassnet.reader.layout import SHORTEST, Word, has_point
-from glassnet.reader.recogniser import Verdict, recognise
+from glassnet.reader.layout import SHORTEST, Word
+from glassnet.reader.page import verdict_on
+from glassnet.reader.recogniser import Verdict
 from glassnet.reader.results import Box, Cell, Number, Table
 from glassnet.reader.sheet import Sheet
 from glassnet.reader.spelling import Spellings, average, is_number, spellings
@@ -95,10 +96,9 @@ def read_cell(model: Model, sheet: Sheet, word: Word, size: float) -> Verdict:
     """What all of a cell's ink says, in a table whose writing is `size` high."""
     if word.height < max(SHORTEST, 0.25 * size) or word.width > 40 * word.height:
         return UNREAD
-    verdict = recognise(model, partial(sheet.strip, word))
-    lost_point = verdict.text.lstrip("-").isdigit() and has_point(word, sheet.blobs)
+    verdict = verdict_on(model, sheet, word)
     is_odd = word.height > 1.9 * size or (word.height < 0.6 * size and verdict.text in ("0", "1", "11"))
-    return replace(verdict, sure=verdict.sure and not (word.loose or lost_point or is_odd))
+    return replace(verdict, sure=verdict.sure and not (word.loose or is_odd))
 
 
 def _label_lines(entries: list[tuple[int, Entry]], leading: bool) -> set[int]:
@@ -107,7 +107,7 @@ def _label_lines(entries: list[tuple[int, Entry]], leading: bool) -> set[int]:
     words = Counter(
         line
         for line, entry in entries
-        if NOT_A_NUMBER in entry.verdict.text or entry.verdict.confidence < 0.3
+        if NOT_A_NUMBER in entry.verdict.text or entry.verdict.confidence < 0.6
     )
     lines = {line for line in filled if words[line] > 0.6 * filled[line]}
     first_of_numbers = min(filled.keys() - lines, default=0)
