@@ -1,6 +1,7 @@
 """Our own engine. Each thread backpropagates a share of the batch, then updates a share of the weights."""
 
 import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,6 +25,29 @@ FEWEST_PICTURES = 8  # for a thread to be worth its share of the update
 LINE = 16  # floats in a cache line, which two threads should never both write
 
 
+class _Feed(NamedTuple):
+    """The arrays that a run of steps reads."""
+
+    inputs: NDArray[Any]
+    targets: Targets
+    order: NDArray[np.int32]
+    keys: Keys
+    mixtures: Array | None
+
+    def refill(self, new: "_Feed") -> bool:
+        """Takes on the new values if they fit, so that tapes which point here can be played again."""
+        if (
+            new.inputs is not self.inputs
+            or new.targets is not self.targets
+            or new.order.shape != self.order.shape
+        ):
+            return False
+        self.order[:], self.keys[:] = new.order, new.keys
+        if self.mixtures is not None:
+            self.mixtures[:] = new.mixtures
+        return True
+
+
 class CpuEngine:
     is_remote = False
 
@@ -39,6 +63,8 @@ class CpuEngine:
         self._workspaces = [Workspace() for _ in self._sums]
         self._plan = functools.lru_cache(256)(self._make_plan)
         self._feeding = functools.lru_cache(256)(self._make_feeding)
+        self._feed: _Feed | None = None
+        self._passes: list[Tape] = []
 
     def snapshot(self) -> Snapshot:
         optimiser = {name: vector.copy() for name, vector in self._optimiser.items()}
@@ -46,11 +72,19 @@ class CpuEngine:
 
     def run(self, batches: Batches, keys: Keys, settings: NDArray[np.float32]) -> NDArray[np.float32]:
         steps, batch = batches.order.shape
-        shares = self._shares(batches.inputs.shape[1:], batch)
-        tapes = [Tape() for _ in shares]
-        self._write_passes(tapes, shares, batches, keys)
+        feed = _Feed(
+            batches.inputs,
+            batches.targets,
+            batches.order.astype(np.int32, order="C"),
+            keys.copy(),
+            warp_mixtures(self._recipe, batches, keys),
+        )
+        if not (self._feed and self._feed.refill(feed)):
+            self._feed, self._passes = feed, self._write_passes(feed)
+        tapes = [Tape() for _ in self._passes]
         report = np.zeros((steps, len(tapes), LINE), np.float32)  # cost, accuracy, squared step
         for thread, tape in enumerate(tapes):
+            tape.extend(self._passes[thread])
             tape.barrier()
             self._write_update(tape, thread, len(tapes), batch, settings, report[:, thread])
             tape.barrier()
@@ -72,39 +106,32 @@ class CpuEngine:
             chunks = even_cuts(batch, min(batch, threads * rounds))
         return [chunks[share] for share in even_cuts(len(chunks), threads)]
 
-    def _write_passes(
-        self, tapes: list[Tape], shares: list[list[slice]], batches: Batches, keys: Keys
-    ) -> None:
-        inputs, order = storable(batches.inputs), np.ascontiguousarray(batches.order, np.int32)
-        targets = np.ascontiguousarray(batches.targets, np.int32 if batches.targets.ndim == 1 else None)
-        shape = inputs.shape[1:]
-        feeder, fields, _ = self._feeding(shape)
-        mixtures = warp_mixtures(self._recipe, batches, keys)
-        for thread, (tape, chunks) in enumerate(zip(tapes, shares, strict=True)):
+    def _write_passes(self, feed: _Feed) -> list[Tape]:
+        """Each thread's part of a step, up to the update."""
+        inputs, shape = storable(feed.inputs), feed.inputs.shape[1:]
+        targets = np.ascontiguousarray(feed.targets, np.int32 if feed.targets.ndim == 1 else None)
+        (feeder, fields, _), target_kind = self._feeding(shape), (targets.shape[1:], targets.dtype.name)
+        tapes = []
+        for thread, chunks in enumerate(self._shares(shape, feed.order.shape[1])):
+            tapes.append(tape := Tape())
             tape.zero(self._sums[thread])
             for chunk in chunks:
-                size, members = chunk.stop - chunk.start, EachStep(order[:, chunk])
                 plan, own_keys, own_targets = self._plan(
-                    thread, (size, *shape), targets.shape[1:], targets.dtype.name
+                    thread, (chunk.stop - chunk.start, *shape), *target_kind
                 )
                 if chunk is chunks[0]:
                     tape.extend(plan.before)
-                if mixtures is None:
+                members = EachStep(feed.order[:, chunk])
+                if feed.mixtures is None:
                     feeder.gather(tape, inputs, members, plan.x)
                 else:
-                    feeder.warp(
-                        tape,
-                        inputs,
-                        members,
-                        plan.x,
-                        EachStep(mixtures[:, chunk]),
-                        fields,
-                        self._workspaces[thread],
-                    )
+                    mixtures = EachStep(feed.mixtures[:, chunk])
+                    feeder.warp(tape, inputs, members, plan.x, mixtures, fields, self._workspaces[thread])
                 tape.take(targets, members, own_targets)
-                tape.copy(EachStep(keys[:, chunk]), own_keys, own_keys.nbytes)
+                tape.copy(EachStep(feed.keys[:, chunk]), own_keys, own_keys.nbytes)
                 tape.extend(plan.tape)
             tape.extend(plan.after)
+        return tapes
 
     def _make_feeding(self, shape: Shape) -> tuple[Feeder, Array, int]:
         preparation, augmentation = self._model.preparation, self._recipe.augmentation

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 @dataclass(frozen=True)
 class Batches:
-    """Several steps' batches, all of one size and shape."""
+    """Several steps' batches, of one size and shape. An array that is handed over again must not change."""
 
     inputs: NDArray[Any]  # uint8 or float32, (examples, ...)
     targets: NDArray[Any]  # (examples, ...), as the loss takes them
@@ -50,6 +50,8 @@ class Examples:
 
     def batches(self, step: int, most: int) -> Batches:
         epoch, batch = divmod(step, self.steps_per_epoch)
+        if self.steps_per_epoch == 1:  # A full batch is the same in any order, so it is shuffled only once.
+            epoch = 0
         if epoch != self._epoch:
             self._epoch, self._order = (
                 epoch,

@@ -4,14 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from glassnet.kernels.source.language import Bytes, Floats, Ints, Kernel, at, f32, inline
+from glassnet.kernels.source.language import Bytes, Floats, Ints, Kernel, at, f32, inline, prefetch
 
 
 def gather(dtype: str) -> Kernel:
+    line = 64 // np.dtype(dtype).itemsize
+
     def kernel(
         pictures: Bytes, order: Ints, count: int, size: int, scale: Floats, shift: Floats, x: Floats
     ) -> None:
         for n in range(count):
+            coming = at(
+                pictures, order[min(n + 2, count - 1)] * size
+            )  # Shuffling defeats the processor's guess.
+            for i in range(0, min(size, 32 * line), line):
+                prefetch(at(coming, i))
             picture, out = at(pictures, order[n] * size), at(x, n * size)
             for i in range(size):
                 out[i] = f32(picture[i]) * scale[i] + shift[i]

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from typing import Annotated, Any
 
 import numpy as np
+from llvmlite import ir
 from numba import extending, njit, types
+from numba.core import cgutils
 
 Floats = Annotated[Any, types.CPointer(types.float32)]
 Ints = Annotated[Any, types.CPointer(types.int32)]
@@ -32,6 +34,22 @@ def intrinsic(typer: Callable[..., Any]) -> Any:
 def at(typing: Any, pointer: Any, offset: Any) -> Any:
     """pointer + offset."""
     return pointer(pointer, types.int64), lambda context, builder, _, args: builder.gep(args[0], [args[1]])
+
+
+def write_prefetch(builder: Any, pointer: Any) -> None:
+    """Asks for a cache line that will soon be read. Any address is harmless."""
+    arguments = [pointer, *map(ir.IntType(32), (0, 2, 1))]  # to read, into the second cache, as data
+    kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
+    builder.call(cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0"), arguments)
+
+
+@intrinsic
+def prefetch(typing: Any, pointer: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        write_prefetch(builder, args[0])
+        return context.get_dummy_value()
+
+    return types.void(pointer), generate
 
 
 @intrinsic

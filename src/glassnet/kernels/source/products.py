@@ -11,7 +11,7 @@ from numba import types
 from numba.core import cgutils
 
 from glassnet.kernels.processor import LANES, tile_rows
-from glassnet.kernels.source.language import Floats, Ints, Kernel, at, from_bits, intrinsic
+from glassnet.kernels.source.language import Floats, Ints, Kernel, at, from_bits, intrinsic, write_prefetch
 from glassnet.kernels.source.tiles import (
     I64,
     WIDTH,
@@ -70,7 +70,7 @@ def add_products(
             offset = entry(depths, loop.index)
             b_row = emit.load_row(builder.gep(b, [builder.mul(loop.index, stride)]))
             if fetches:
-                emit.prefetch(builder.gep(ahead, [builder.mul(loop.index, I64(WIDTH))]))
+                write_prefetch(builder, builder.gep(ahead, [builder.mul(loop.index, I64(WIDTH))]))
             updated = []
             for start, row in zip(starts, emit.split(builder.load(sums)), strict=True):
                 factor = emit.splat(builder.load(builder.gep(start, [offset])))

@@ -13,7 +13,7 @@ from numba.core import cgutils
 from numba.extending import models, register_model
 
 from glassnet.kernels.processor import LANES
-from glassnet.kernels.source.language import intrinsic
+from glassnet.kernels.source.language import intrinsic, write_prefetch
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
 Rows = Sequence[Sequence[Any]]  # a tile's vectors, row by row
@@ -88,14 +88,6 @@ class Emitter:
             kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
             name = f"llvm.masked.store.v{lanes}f32.p0"
             self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
-
-    def prefetch(self, pointer: Any) -> None:
-        """Asks for a cache line that will soon be read. Any address is harmless."""
-        arguments = [pointer, I32(0), I32(2), I32(1)]
-        kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-        self.builder.call(
-            cgutils.get_or_insert_function(self.builder.module, kind, "llvm.prefetch.p0"), arguments
-        )
 
     def smaller(self, a: Any, b: Any) -> Any:
         return self.builder.select(self.builder.icmp_signed("<", a, b), a, b)
@@ -218,7 +210,7 @@ def stream(typing: Any, pointer: Any, offset: Any) -> Any:
 
     def write(emit: Emitter, pointer: Any, offset: Any) -> Any:
         start = emit.builder.gep(pointer, [offset])
-        emit.prefetch(emit.builder.gep(start, [I64(AHEAD)]))
+        write_prefetch(emit.builder, emit.builder.gep(start, [I64(AHEAD)]))
         return emit.join([emit.load_row(start)])
 
     return operation(STRIP(pointer, types.int64), STRIP, write)

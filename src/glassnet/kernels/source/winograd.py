@@ -6,7 +6,7 @@ import numpy as np
 from llvmlite import ir
 from numba import types
 
-from glassnet.kernels.source.language import Floats, Ints, Kernel, at, intrinsic
+from glassnet.kernels.source.language import Floats, Ints, Kernel, at, intrinsic, write_prefetch
 from glassnet.kernels.source.tiles import I64, Emitter, Tile, operation
 
 Matrix = tuple[tuple[float, ...], ...]
@@ -40,7 +40,7 @@ def transform(down: Matrix, across: Matrix, direction: str, lanes: int, ragged: 
         def in_picture(index: int) -> Any:
             offset = builder.sext(builder.load(builder.gep(places, [I64(index)])), I64)
             pixel = builder.gep(picture, [offset])
-            emit.prefetch(builder.gep(pixel, [size]))  # the same pixel of the next picture
+            write_prefetch(builder, builder.gep(pixel, [size]))  # the same pixel of the next picture
             return builder.select(builder.icmp_signed("<", offset, I64(0)), outside, pixel)
 
         def in_planes(index: int) -> Any:
