@@ -12,6 +12,7 @@ from glassnet.explain.mistakes import Mistakes
 from glassnet.explain.tiles import diverging
 from glassnet.model import Classes, Model
 from glassnet.model.evaluation import Evaluation
+from glassnet.reader.recogniser import reader_model
 
 
 def by_hand(network, shape, weights, classes="ab"):
@@ -104,6 +105,11 @@ def test_why_gives_every_layers_activations_and_the_models_own_answer(fast, digi
     view, answer = explain.why_this_answer(fast, picture), fast.predict(picture)[0]
     assert [output.shape for output in view.activations.values()] == list(fast.layout.shapes[1:])
     assert view.probabilities == pytest.approx(answer.probabilities)
+
+
+def test_why_refuses_a_reader(digits):
+    with pytest.raises(GlassnetError, match="reads numbers"):
+        explain.why_this_answer(reader_model(), digits.test.inputs[0])
 
 
 def test_why_sees_through_a_backbone(shared_data):

@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 
 import glassnet
+from glassnet.data import Dataset
 from glassnet.training.health import vital_signs
 
 
@@ -23,6 +24,11 @@ def digits():
 def test_a_run_that_cannot_learn_is_told_why(digits, caplog, options, words):
     glassnet.train(digits, epochs=1, **options)
     assert words in caplog.messages[0]
+
+
+def test_a_run_that_is_fitted_twice_is_told_once(digits, caplog):
+    glassnet.train(Dataset(digits.classes, digits.test), "sigmoid", init="uniform", epochs=1)
+    assert sum(message.startswith("Warning: 9") for message in caplog.messages) == 1
 
 
 @pytest.mark.parametrize("recipe", ["softmax", "sigmoid", "fast"])

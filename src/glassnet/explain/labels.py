@@ -120,7 +120,9 @@ def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) 
     judged = np.flatnonzero(folds >= 0)
     if len(classes) < 2 or not len(judged):
         raise GlassnetError(f"{data.name} has too few different examples to judge its labels. Add more.")
-    learner = Learner(classes, recipe, None, backbone, seed, {"test_curve": False}, None, None, None)
+    learner = Learner(
+        classes, recipe, None, backbone, seed, {"test_curve": False}, None, None, None, warns=False
+    )
     logits = np.zeros((len(examples), len(classes)), np.float32)
     for fold in np.unique(folds[judged]):
         judge = learner.fit(examples.take(np.flatnonzero(folds != fold)), {}, None)

@@ -120,13 +120,13 @@ def why_this_answer(model: Model, picture: "Picture | PictureFile", label: str |
 
     That needs no gradient, so it also works through a backbone. `label` asks about another class.
     """
-    preparation, backbone = model.preparation, model.backbone
+    classes, preparation, backbone = model.classes, model.preparation, model.backbone
     seen: NDArray[Any] = (
         preparation.rows(picture)[0] if len(preparation.shape) == 1 else preparation.prepare(picture)
     )
     network_input = backbone.features(seen) if backbone else seen
     probabilities = model.probabilities(network_input[None])[0]
-    number = int(probabilities.argmax()) if label is None else class_number(model.classes, label)
+    number = int(probabilities.argmax()) if label is None else class_number(classes, label)
 
     def log_odds(variants: list[NDArray[Any]]) -> Array:
         inputs = list(in_parallel(backbone.features, variants, "Covering parts")) if backbone else variants
@@ -150,9 +150,9 @@ def why_this_answer(model: Model, picture: "Picture | PictureFile", label: str |
 
     outputs = layer_outputs(model, network_input)
     maps = backbone_outputs(backbone, seen) if backbone else {}
-    by_class = dict(zip(model.classes, probabilities.tolist(), strict=True))
+    by_class = dict(zip(classes, probabilities.tolist(), strict=True))
     shown = [*maps, *stages(model, outputs)]
-    return Why(seen, model.classes[number], by_class, importance / times, maps | outputs, shown)
+    return Why(seen, classes[number], by_class, importance / times, maps | outputs, shown)
 
 
 def _covers(model: Model, seen: NDArray[Any]) -> list[tuple[slice, ...]]:

@@ -50,6 +50,7 @@ class Learner:
     out: Path | None
     progress: Callable[[Progress], bool | None] | None
     device: str | None
+    warns: bool = True  # of a network that cannot learn
 
     def refit(self, examples: Split, first: Model) -> Model:
         """A new model of all the examples, with the scores and calibration of the first."""
@@ -57,7 +58,9 @@ class Learner:
             key: first.record[key] for key in ("accuracy", "scored", "offsets") if key in first.record
         }
         carried |= {"refitted": len(examples), "scored_history": first.record["history"]}
-        return replace(self, record=self.record | carried).fit(examples, {}, None, first.calibration)
+        return replace(self, record=self.record | carried, warns=False).fit(
+            examples, {}, None, first.calibration
+        )
 
     def fit(
         self,
@@ -78,7 +81,7 @@ class Learner:
             model = self._resumed(earlier, learned)
         inputs = model.inputs_of(examples)
         shown = [name for name in held if name == "valid" or self.record["test_curve"]]
-        if earlier is None:
+        if self.warns and earlier is None:
             warn_before(model, inputs, examples.labels, self.recipe.init)
         model = fit(
             model,
@@ -92,7 +95,8 @@ class Learner:
             progress=self.progress,
             device=self.device,
         )
-        warn_after(model, inputs, examples.labels)
+        if self.warns:
+            warn_after(model, inputs, examples.labels)
         return model
 
     def _untrained(self, examples: Split, calibration: Calibration, learned: Learned) -> Model:

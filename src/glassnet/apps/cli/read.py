@@ -62,7 +62,7 @@ def command(
         return
     pages = unsure = failed = 0
     with output.results(out, form) as stream, progress_bar(printing_results=out is None):
-        write = _writer(stream, form, is_alone=files == [pictures[0]])
+        write = page_writer(stream, form, is_alone=files == [pictures[0]])
         for page in read_each(files, reader, annotator):
             if isinstance(page, GlassnetError):
                 output.say(f"Left out: {page}")
@@ -91,7 +91,7 @@ def _write_workbook(
         raise GlassnetError(f"{len(summary.errors):,} of {len(files):,} files could not be read.")
 
 
-def _writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[["Page"], None]:
+def page_writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[["Page"], None]:
     if form == Format.JSONL:
         return lambda page: print(json.dumps(page.as_json()), file=stream)
     if form == Format.TEXT:

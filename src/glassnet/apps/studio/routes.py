@@ -17,7 +17,7 @@ from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
 from glassnet.apps.cli.output import Format
-from glassnet.apps.cli.read import _writer
+from glassnet.apps.cli.read import page_writer
 from glassnet.apps.studio import classes, tasks
 from glassnet.apps.studio.images import jpeg
 from glassnet.apps.studio.jobs import Job
@@ -128,7 +128,7 @@ class Studio:
 
     def get_csv(self, call: Call) -> Response:
         text = io.StringIO()
-        write = _writer(text, Format.CSV, False)
+        write = page_writer(text, Format.CSV, False)
         for page in self._review.pages():
             write(page)
         return _download(text.getvalue().encode("utf-8-sig"), "numbers.csv")
