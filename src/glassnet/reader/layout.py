@@ -1,7 +1,9 @@
 """Gathers blobs into lines, and parts the lines into words. A word may be a number."""
 
+from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from itertools import pairwise
+from itertools import pairwise, product
 from statistics import median
 
 from glassnet.reader.blobs import Blob, Blobs
@@ -110,25 +112,49 @@ def _chain(characters: list[Blob]) -> list[Word]:
 
 def _absorb(lines: list[Word], small: list[Word], pen: float) -> list[Word]:
     """Gives points, dashes and broken strokes to the line that they belong to, and joins what they bridge."""
-    hosts: list[Word] = []
+    hosts = _Hosts()
     for piece in sorted(lines, key=lambda line: -line.height):
         if not _join(piece, hosts, pen):
-            hosts.append(piece)
+            hosts.add(piece)
     left_over = [
         piece for piece in sorted(small, key=lambda piece: piece.left) if not _join(piece, hosts, pen)
     ]
     for piece in reversed(left_over):
         _join(piece, hosts, pen)
-    merged: list[Word] = []
-    for piece in sorted(hosts, key=lambda line: -line.height):
+    merged = _Hosts()
+    for piece in sorted(hosts.all.values(), key=lambda line: -line.height):
         if not _join(piece, merged, pen):
-            merged.append(piece)
-    return merged
+            merged.add(piece)
+    return list(merged.all.values())
 
 
-def _join(piece: Word, hosts: list[Word], pen: float) -> bool:
+class _Hosts:
+    """Lines filed under the tiles of the page that they reach, so that a full page takes no quadratic time."""
+
+    def __init__(self) -> None:
+        self.all: dict[int, Word] = {}
+        self._tiles: dict[tuple[int, int], dict[int, Word]] = defaultdict(dict)
+
+    def add(self, host: Word) -> None:
+        """Call it again once the host has grown."""
+        self.all[id(host)] = host
+        for tile in self._covered(host, int(REACH * host.height) + 1, int(0.3 * host.height) + 1):
+            self._tiles[tile][id(host)] = host
+
+    def near(self, piece: Word) -> Iterable[Word]:
+        return {
+            key: host for tile in self._covered(piece, 0, 0) for key, host in self._tiles[tile].items()
+        }.values()
+
+    @staticmethod
+    def _covered(word: Word, dx: int, dy: int) -> Iterable[tuple[int, int]]:
+        columns = range((word.left - dx) // 256, (word.right + dx) // 256 + 1)
+        return product(columns, range((word.top - dy) // 64, (word.bottom + dy) // 64 + 1))
+
+
+def _join(piece: Word, hosts: _Hosts, pen: float) -> bool:
     best, best_distance, grow = None, 1e9, False
-    for host in hosts:
+    for host in hosts.near(piece):
         size = host.bottom - host.top
         if piece.top > host.bottom + 0.3 * size or piece.bottom < host.top - 0.3 * size:
             continue
@@ -155,7 +181,10 @@ def _join(piece: Word, hosts: list[Word], pen: float) -> bool:
             is_speck = max(piece.width, piece.height) < max(0.2 * size, 1.5 * pen)
             best, best_distance, grow = host, distance, not is_speck
     if best:
+        before = best.width, best.height
         best.take(piece, grow)
+        if (best.width, best.height) != before:
+            hosts.add(best)
     return best is not None
 
 

@@ -46,6 +46,8 @@ class Sheet:
             found = find_blobs(ink)
         if ruled:
             ink, found = rules.without_rules(ink, found)
+        if _is_all_grain(found):
+            return Sheet(ink, found, [], to_picture, size, False)
         blobs = sorted(found.all, key=lambda blob: -blob.area)[:MOST_BLOBS]
         return Sheet(ink, found, find_words(blobs, found.pen), to_picture, size, len(blobs) == len(found.all))
 
@@ -99,6 +101,11 @@ def cut_strip(ink: Grey, box: tuple[int, int, int, int], view: View, pen: float)
     matrix[:, 2] = ((width - 1) / 2, (HEIGHT - 1) / 2) - matrix[:, :2] @ centre
     paper = int(np.partition(small, small.size // 4, axis=None)[small.size // 4])
     return stretch_contrast(as_grey(cv2.warpAffine(small, matrix, (width, HEIGHT), borderValue=paper)))
+
+
+def _is_all_grain(found: Blobs) -> bool:
+    """Whether a large picture is covered in specks, as gravel or noise is and writing never is."""
+    return len(found.all) > 1000 and len(found.points) > 0.3 * found.labels.size
 
 
 def _page_tilt(found: Blobs, ruled: bool) -> float:
