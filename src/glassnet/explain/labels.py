@@ -76,8 +76,8 @@ class Suspects(View):
     @property
     def summary(self) -> str:
         return (
-            f"Models that had not seen them confidently contradict {self.likely:,} of {self.judged.count:,} "
-            "training labels."
+            f"Models that had not seen them agree with {self.judged.accuracy:.1%} of the "
+            f"{self.judged.count:,} training labels, and confidently contradict {self.likely:,}."
         )
 
     def panels(self) -> list[Panel]:

@@ -21,7 +21,7 @@ class Sorter:
         folders = []
         for name in (*classes, "unsure"):
             folder = next(
-                each for each in _numbered(Path(_folder_name(name))) if each.casefold() not in taken
+                each for each in _numbered(Path(folder_name(name))) if each.casefold() not in taken
             )
             taken.add(folder.casefold())
             folders.append(root / folder)
@@ -48,7 +48,7 @@ class Sorter:
         return target
 
 
-def _folder_name(name: str) -> str:
+def folder_name(name: str) -> str:
     """One visible folder name that every system allows, whatever the class is called."""
     name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", name[:60]).strip(". ") or "_"
     return f"_{name}" if _RESERVED_ON_WINDOWS.fullmatch(name) else name

@@ -1,5 +1,6 @@
 import csv
 import io
+import queue
 import sys
 import time
 from urllib.parse import urlsplit
@@ -11,6 +12,7 @@ from PIL import Image
 
 import glassnet
 from glassnet.apps.studio.routes import LARGEST_UPLOAD
+from glassnet.apps.studio.server import _opened
 from glassnet.training.course import is_unfinished
 
 
@@ -135,3 +137,14 @@ def test_a_killed_server_loses_nothing(studio, written):
     studio.stop()  # Ctrl-C saves too.
     assert glassnet.load_model(path).record["step"] > stopped.record["step"]
     studio.start()
+
+
+def test_the_browser_is_given_a_private_file_and_never_the_token(tmp_path, monkeypatch):
+    opened = queue.Queue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with _opened("http://127.0.0.1:1/secret/", tmp_path):
+        [page] = tmp_path.glob(".*/*.html")
+        assert opened.get(timeout=60) == page.as_uri()
+        assert "url=http://127.0.0.1:1/secret/" in page.read_text()
+        assert sys.platform == "win32" or page.parent.stat().st_mode & 0o077 == 0
+    assert not any(tmp_path.iterdir())

@@ -12,10 +12,9 @@ from glassnet.data.listing import visible
 from glassnet.data.sources import DOWNLOADS
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
+from glassnet.model.sorting import folder_name
 
 OWN_CLASSES = "classes"
-_UNSAFE = re.compile(r'[<>:"/\\|?*\x00-\x1f\x7f]')
-_RESERVED = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)  # on Windows
 
 
 class Missing(GlassnetError):
@@ -63,12 +62,7 @@ class Project:
 def checked_name(name: str) -> str:
     """A name that the user chose for a folder, if every system allows it."""
     name = name.strip()
-    if (
-        not 0 < len(name) <= 60
-        or _UNSAFE.search(name)
-        or _RESERVED.fullmatch(name)
-        or name != name.strip(".")
-    ):
+    if name != folder_name(name):
         raise GlassnetError(
             f"{name!r} cannot be a folder's name. Use 1 to 60 characters, without < > : \" / \\ | ? * and "
             "with no point at either end."

@@ -47,7 +47,7 @@ def suspect_cards(suspects: Suspects) -> list[Card]:
     split = suspects.data.train
     return [
         Card(_thumbnail(split, n), label, other, p, example_name(split, n))
-        for n, label, other, p in suspects.worst(_LISTED)
+        for n, label, other, p in suspects.worst(min(suspects.likely, _LISTED))
     ]
 
 
