@@ -14,6 +14,7 @@ from glassnet.nn.fused.products import tile_vectors, transpose
 from glassnet.nn.fused.site import NO_FLOOR, Site, Stage
 from glassnet.nn.weights import Array
 
+MANY = 10_000  # rows, to choose a tile by: the real number would make the kernel depend on the width
 NEAREST_CACHE = 6000  # floats of input that the way back works on at a time
 
 
@@ -31,7 +32,7 @@ def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
     y = site.saved("y", (len(x), *pool.window.positions(site.shape[1:]), layer.channels), padded)
     winners = site.saved("winners", y.shape, padded, y)
     site.tape.call(
-        kernel("products.multiply_pooled", tile_vectors(rows.size, layer.channels, window), window),
+        kernel("products.multiply_pooled", tile_vectors(MANY, layer.channels, window), window),
         padded,
         rows,
         depths,

@@ -1,5 +1,7 @@
 """Calls to the matrix kernels, with tiles chosen to fit."""
 
+import functools
+
 import numpy as np
 
 from glassnet.kernels.native import kernel
@@ -42,7 +44,7 @@ def multiply(
     stack = (len(c), np.shape(a)[1], b.shape[1], c.shape[1]) if stacked else (1, 0, 0, 0)
     bias = allocate(n) if bias is None else bias
     tape.call(
-        kernel("products.multiply", tile_vectors(len(rows), n)),
+        _multipliers()[tile_vectors(len(rows), n)],
         a,
         rows,
         depths,
@@ -56,6 +58,12 @@ def multiply(
         floor,
         *stack,
     )
+
+
+@functools.cache
+def _multipliers() -> dict[int, int]:
+    """The kernel for each width of tile. All come at once, so that a new batch size never has to compile."""
+    return {vectors: kernel("products.multiply", vectors) for vectors in range(1, WIDEST_TILE + 1)}
 
 
 def transpose(tape: Tape, source: Array, target: Array) -> None:
