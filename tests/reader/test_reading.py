@@ -103,6 +103,14 @@ def test_a_digit_in_two_pieces_is_one_digit():
     assert read(~page.ink).text == "3"
 
 
+def test_a_faint_point_is_not_lost():
+    page = Composer(Random(0), 300, 120)
+    page.type("6", page.type("2", 60, 60, 40) + 16, 60, 40)
+    left = np.flatnonzero(page.ink[:, :100].any(axis=0)).max()
+    page.draw([[(left + 10, 77), (left + 11, 77)]], 2, tone=45)
+    assert read(~page.ink).text == "2.6"
+
+
 def test_tally_strokes_are_never_sure():
     page = Composer(Random(0), 300, 160)
     page.draw([marks.arc(x, 40, x, 120) for x in (80, 115, 150, 185)], 5)

@@ -38,7 +38,6 @@ class Blob(NamedTuple):
 @dataclass(frozen=True)
 class Blobs:
     all: list[Blob]
-    faint_dots: list[Blob]  # too slight to shape a word
     labels: NDArray[np.int32]  # (height, width): which blob each pixel belongs to
     points: NDArray[np.int32]  # (count, 2): x and y of every pixel of ink
     pen: float  # the usual width of a stroke
@@ -46,20 +45,20 @@ class Blobs:
     level: float  # ink darker than this was counted
 
 
-def find_blobs(ink: Grey) -> Blobs:
-    """The patches that stand clear of the paper's own grain, each with its fainter fringes."""
+def find_blobs(ink: Grey, floor: float = 0) -> Blobs:
+    """The patches that stand clear of the paper's grain and of `floor`, each with its fainter fringes."""
     step = max(ink.shape) // 300 + 1
     below = np.bincount(ink[::step, ::step].ravel(), minlength=256).cumsum()
     low, paper, high = below.searchsorted(np.multiply((0.1, 0.4, 0.66), below[-1])).tolist()
     grain, peak = max(paper - low, high - paper), int(ink.max())
     span = max(peak - paper, 1)
-    level = paper + max(0.2 * span, min(3.5 * grain, 0.42 * span), FAINTEST / 2)
+    level = paper + max(0.2 * span, min(3.5 * grain, 0.42 * span), FAINTEST / 2, floor - paper)
     seed = max(paper + max(0.33 * span, min(6 * grain, 0.6 * span), FAINTEST), level + 1)
     mask = as_grey(cv2.threshold(ink, level, 1, cv2.THRESH_BINARY)[1])
     left, top, width, height = cv2.boundingRect(mask)
     labels = np.zeros(ink.shape, np.int32)
     if not width or span < min(3.5 * (paper - low), 100):
-        return Blobs([], [], labels, np.empty((0, 2), np.int32), 1.0, paper, level)
+        return Blobs([], labels, np.empty((0, 2), np.int32), 1.0, paper, level)
     window = np.s_[top : top + height, left : left + width]
     count, labels[window] = cv2.connectedComponents(mask[window])
     # Ink is sparse, so measuring blobs from its points is much faster than OpenCV's pass over every pixel.
@@ -70,10 +69,8 @@ def find_blobs(ink: Grey) -> Blobs:
     for row, values in zip(most, (-x, -y, x, y, ink[y, x].astype(np.intp)), strict=True):
         np.maximum.at(row, owners, values)
     areas, darkest = np.bincount(owners), most[4]
-    # Blur takes most from the smallest marks, and one of those may be a decimal point.
-    is_faint_dot = (areas <= 12) & (darkest > paper + 8 * grain + FAINTEST / 2)
     is_strong = darkest >= seed
-    kept = np.flatnonzero(is_strong | is_faint_dot)
+    kept = np.flatnonzero(is_strong)
     measures = np.vstack([most[:, kept], areas[kept], kept]).T.tolist()
     blobs = [
         Blob(-x0, -y0, x1 + 1, y1 + 1, area, label, (dark - paper) / span)
@@ -82,8 +79,7 @@ def find_blobs(ink: Grey) -> Blobs:
     # A stroke's area is its width times half its outline.
     inside = cv2.countNonZero(cv2.erode(mask[window], _PLUS, borderValue=0))
     pen = 2 * len(points) / max(len(points) - inside, 1)
-    strong, faint = ([blob for blob in blobs if is_strong[blob.label] == kind] for kind in (True, False))
-    return Blobs(strong, faint, labels, points.compress(is_strong[owners], axis=0), pen, paper, level)
+    return Blobs(blobs, labels, points.compress(is_strong[owners], axis=0), pen, paper, level)
 
 
 def usual_height(blobs: list[Blob]) -> float:

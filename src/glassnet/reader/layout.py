@@ -6,7 +6,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise, product
 from statistics import median
 
-from glassnet.reader.blobs import Blob, Blobs
+import numpy as np
+
+from glassnet.reader.blobs import Blob
+from glassnet.reader.strip import Grey
 
 SHORTEST = 7  # pixels; nothing smaller can be read
 REACH = 1.3  # characters further apart than this many heights are never one number
@@ -129,7 +132,7 @@ def _absorb(lines: list[Word], small: list[Word], pen: float) -> list[Word]:
 
 
 class _Hosts:
-    """Lines filed under the tiles of the page that they reach, so that a full page takes no quadratic time."""
+    """Lines filed under the tiles that they reach, so that a full page takes no quadratic time."""
 
     def __init__(self) -> None:
         self.all: dict[int, Word] = {}
@@ -211,18 +214,29 @@ def halves(word: Word) -> list[Word]:
     return parts
 
 
-def points_in(word: Word, found: Blobs) -> list[Blob]:
-    """The dots that stand on their own at the foot of the word, between two characters."""
-    dots = [Word.of(dot) for dot in found.faint_dots if _gap(dot, word) < 0 < _overlap(dot, word)]
-    columns = _columns(joined([word, *dots]))
-    return [
-        column.blobs[0]
-        for before, column, after in zip(columns, columns[1:], columns[2:], strict=False)
-        if max(column.height, column.width) < 0.3 * min(before.height, after.height)
-        and column.top > (before.top + after.top) / 2 + 0.3 * (before.height + after.height)
-        and column.blobs[0].area >= 0.25 * found.pen**2
-        and column.blobs[0].strength > 0.3 * before.blobs[0].strength
-    ]
+def points_in(word: Word, ink: Grey) -> list[tuple[int, int]]:
+    """Where dots stand on their own at the foot of the gaps between a word's characters.
+
+    Blur takes most from the smallest marks, so this looks at the ink itself, for dots too faint to be blobs.
+    """
+    characters = [column for column in _columns(word) if column.height > 0.45 * word.height]
+    points = []
+    for before, after in pairwise(characters):
+        size, foot = (before.height + after.height) / 2, (before.bottom + after.bottom) / 2
+        left, top = before.right + 1, round(foot - 0.27 * size)
+        gap = ink[top : round(foot + 0.12 * size), left : after.left - 1]
+        if gap.shape[1] < max(0.2 * size, 5):
+            continue
+        ordered = np.sort(gap, axis=1)
+        above = gap.astype(np.int16) - ordered[:, gap.shape[1] // 4, None]  # a level rule is paper here
+        y, x = np.unravel_index(above.argmax(), above.shape)
+        grain = float(np.median(np.abs(above))) + 1
+        stroke = int(ink[before.top : before.bottom, before.left : before.right].max())
+        rows, columns = np.nonzero(above > above[y, x] / 2)
+        is_dot = len(rows) and max(np.ptp(rows), np.ptp(columns)) < 0.25 * size and 0 < x < gap.shape[1] - 1
+        if is_dot and above[y, x] > max(0.12 * stroke, 4.5 * grain):
+            points.append((left + int(x), top + int(y)))
+    return points
 
 
 def _columns(line: Word) -> list[Word]:

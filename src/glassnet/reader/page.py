@@ -81,9 +81,17 @@ def read_sheet(model: Model, sheet: Sheet) -> tuple[list[Finding], list[Word]]:
             numbers.append(Finding(word, replace(verdict, sure=verdict.sure and not doubted)))
         elif finding.has_digits and verdict.chance_of_digits > 0.75:
             numbers += _parts(finding)
-        elif verdict.chance_of_digits > 0.1:
+        elif verdict.chance_of_digits > 0.1 or _is_tangle(word):
             unread.append(word)
+    if all(finding.verdict.text == "1" for finding in numbers) and len(findings) > len(numbers):
+        # Any edge or twig is a 1, so among other things it takes another number to vouch for one.
+        numbers = [replace(one, verdict=replace(one.verdict, sure=False)) for one in numbers]
     return numbers, unread
+
+
+def _is_tangle(word: Word) -> bool:
+    """Whether several characters lie about inside something far taller, where the network cannot see them."""
+    return sum(2 * SHORTEST <= blob.height < word.height / 4 for blob in word.blobs) > 1
 
 
 def _clouds(neighbour: Finding, verdict: Verdict) -> bool:
@@ -116,7 +124,7 @@ def _as_one(model: Model, sheet: Sheet, findings: list[Finding]) -> list[Finding
 def verdict_on(model: Model, sheet: Sheet, word: Word) -> Verdict:
     """Reads one word. If the network passed over a slight dot between its digits, it is shown a bold one."""
     verdict = recognise(model, partial(sheet.strip, word))
-    if verdict.text.lstrip("-").isdigit() and (dots := points_in(word, sheet.blobs)):
+    if verdict.text.lstrip("-").isdigit() and (dots := points_in(word, sheet.ink)):
         again = recognise(model, partial(sheet.strip, word, bold=dots))
         return replace(again if again.text.replace(".", "") == verdict.text else verdict, sure=False)
     return verdict

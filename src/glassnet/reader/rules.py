@@ -68,6 +68,9 @@ def without_rules(ink: Grey, found: Blobs) -> tuple[Grey, Blobs]:
     lines = cv2.max(across, down)
     if cv2.minMaxLoc(lines)[1] <= found.level:
         return ink, found
+    # Faint ruling comes and goes along its length, so whatever is left of it is best shut out by its tone.
+    tone, peak = cv2.mean(lines, as_grey(lines > 0))[0], int(ink.max())
+    floor = 1.25 * tone if tone < 0.38 * peak else 0
     rest = find_blobs(as_grey(cv2.subtract(ink, lines)))
     writing, rulings = _writing_and_rulings(ink, found, rest)
     size = usual_height(writing)
@@ -93,7 +96,7 @@ def without_rules(ink: Grey, found: Blobs) -> tuple[Grey, Blobs]:
             across[blob.window][own] = down[blob.window][own] = 0
     gap = 2 * round(found.pen) + 5
     upright_gone = erase(ink, down, (1, gap), found.paper)
-    rest = find_blobs(erase(upright_gone, across, (gap, 1), found.paper))
+    rest = find_blobs(erase(upright_gone, across, (gap, 1), found.paper), floor)
     kept = []
     for blob in rest.all:
         if _is_stub(blob, rest, ink, down, upright=True):

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.reader import rules
-from glassnet.reader.blobs import Blob, Blobs, find_blobs, usual_height
+from glassnet.reader.blobs import Blobs, find_blobs, usual_height
 from glassnet.reader.ink import as_grey, shrink
 from glassnet.reader.layout import Word, find_words
 from glassnet.reader.strip import HEIGHT, INK_HEIGHT, MARGIN, Grey, stretch_contrast
@@ -68,7 +68,7 @@ class Sheet:
         table[[blob.label for word in self.words for blob in word.blobs]] = True
         return table
 
-    def strip(self, word: Word, view: View, bold: Sequence[Blob] = ()) -> Grey:
+    def strip(self, word: Word, view: View, bold: Sequence[tuple[int, int]] = ()) -> Grey:
         """The word as the network sees it: without its neighbours' ink, and with `bold` dots filled out."""
         reach = math.ceil(0.3 * word.height)
         left, top = max(word.left - reach, 0), max(word.top - reach, 0)
@@ -80,9 +80,10 @@ class Sheet:
             others = foreign[self.blobs.labels[window]]
             if others.any():
                 ink = ink * (cv2.dilate(as_grey(others), np.ones((3, 3), np.uint8)) == 0)
-        for dot in bold:
-            centre = (dot.left + dot.right) // 2 - left, (dot.top + dot.bottom) // 2 - top
-            ink = as_grey(cv2.circle(ink.copy(), centre, max(word.height // 14, 1), int(ink.max()), -1))
+        for x, y in bold:
+            ink = as_grey(
+                cv2.circle(ink.copy(), (x - left, y - top), max(word.height // 14, 1), int(ink.max()), -1)
+            )
         box = word.left - left, word.top - top, word.right - left, word.bottom - top
         return cut_strip(ink, box, view, self.blobs.pen)
 

@@ -46,11 +46,11 @@ class Cells:
         found = find_blobs(as_grey(cv2.min(ink, _pen_tone(ink, flat, paper))))
         if len(found.all) > min(MOST_BLOBS, _MOST_BLOBS_A_CELL * len(flat.xs) * len(flat.ys)):  # not writing
             found = replace(found, all=[])
-        scraps = {blob for blob in found.all + found.faint_dots if _is_scrap(blob, across, down)}
+        scraps = {blob for blob in found.all if _is_scrap(blob, across, down)}
         for blob in scraps:
             ink[blob.window][found.labels[blob.window] == blob.label] = paper
         blobs = [blob for blob in found.all if blob not in scraps]
-        found = replace(found, all=blobs, faint_dots=[dot for dot in found.faint_dots if dot not in scraps])
+        found = replace(found, all=blobs)
         size = min(usual_height(blobs), pitch)
         if not struck and (struck := _struck_out(blobs, flat.ys, size)):
             return Cells.of(flat, struck)
