@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+from numpy.typing import NDArray
 from PIL import Image, ImageDraw, ImageFont
 
 from glassnet.data.pictures import flatten
@@ -23,16 +25,29 @@ def annotated(image: Image.Image, page: Page) -> Image.Image:
     draw, scale = ImageDraw.Draw(canvas), canvas.width / image.info["full_size"][0]
     marks = [(n.box, n.text if n.sure else f"{n.text} ?", SURE if n.sure else UNSURE) for n in page.numbers]
     unread = [*page.unread, *(cell.box for cell in page.unread_cells if not cell.is_label)]
-    for box, text, colour in [*marks, *((box, "unread", UNREAD) for box in unread)]:
-        left, top, right, bottom = (round(edge * scale) for edge in box)
-        height = min(max((bottom - top) * 2 // 5, 13), 36)
+    marks += [(box, "unread", UNREAD) for box in page.unread]
+    boxes = np.array([box for box, _, _ in marks]).reshape(-1, 4) * scale
+    for (left, top, right, bottom), (_, text, colour) in zip(boxes.tolist(), marks, strict=True):
+        height = round(min(max((bottom - top) / 3, 13), 32))
         font, line = ImageFont.load_default(height), max(height // 9, 1)
-        draw.rectangle((left - line, top - line, right + line, bottom + line), outline=colour, width=line)
-        width = draw.textlength(text, font) + 6
-        x, y = max(min(left - line, canvas.width - width), 0), max(top - line - height - 2, 0)
-        draw.rectangle((x, y, x + width, y + height + 2), fill=colour)
-        draw.text((x + 3, y + 1 + height / 2), text, "white", font, anchor="lm")
+        outline = left - line, top - line, right + line, bottom + line
+        draw.rectangle(outline, outline=colour, width=line)
+        tag = _place_for((draw.textlength(text, font) + 6, height + 2), outline, boxes, canvas.size)
+        draw.rectangle(tag, fill=colour)
+        draw.text((tag[0] + 3, (tag[1] + tag[3]) / 2), text, "white", font, anchor="lm")
     return canvas
+
+
+def _place_for(
+    size: tuple[float, float], box: Sequence[float], boxes: NDArray[np.float64], room: tuple[int, int]
+) -> list[float]:
+    """Where a tag hides the least writing: above its box, or else to its right, below it or to its left."""
+    left, top, right, bottom = box
+    corners = np.array([(left, top - size[1]), (right, top), (left, bottom), (left - size[0], top)])
+    corners = np.maximum(np.minimum(corners, np.subtract(room, size)), 0)[:, None]
+    shared = np.minimum(corners + size, boxes[:, 2:]) - np.maximum(corners, boxes[:, :2])
+    x, y = corners[shared.clip(0).prod(axis=2).sum(axis=1).argmin(), 0].tolist()
+    return [x, y, x + size[0], y + size[1]]
 
 
 class Annotator:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from itertools import pairwise, product
-from statistics import median
+from statistics import median, median_low
 
 import numpy as np
 
@@ -220,12 +220,14 @@ def points_in(word: Word, ink: Grey) -> list[tuple[int, int]]:
     Blur takes most from the smallest marks, so this looks at the ink itself, for dots too faint to be blobs.
     """
     characters = [column for column in _columns(word) if column.height > 0.45 * word.height]
+    widths = [after.left - before.right for before, after in pairwise(characters)]
     points = []
     for before, after in pairwise(characters):
         size, foot = (before.height + after.height) / 2, (before.bottom + after.bottom) / 2
         left, top = before.right + 1, round(foot - 0.27 * size)
         gap = ink[top : round(foot + 0.12 * size), left : after.left - 1]
-        if gap.shape[1] < max(0.2 * size, 5):
+        has_room = len(widths) < 2 or after.left - before.right > 1.5 * median_low(widths)
+        if gap.shape[1] < max(0.2 * size, 5) or not has_room:
             continue
         ordered = np.sort(gap, axis=1)
         above = gap.astype(np.int16) - ordered[:, gap.shape[1] // 4, None]  # a level rule is paper here

@@ -51,8 +51,15 @@ def levelled(ink: Grey, tilt: float) -> tuple[Grey, NDArray[np.float64]]:
 
 
 def may_be_ruled(found: Blobs) -> bool:
-    """Whether any blob is far longer than the pen is wide."""
+    """Whether any blob is far longer than the pen is wide, and is not just a lone digit."""
     longest = max((max(blob.width, blob.height) for blob in found.all), default=0)
+    is_lone = len(found.all) == 1 and longest < 0.9 * min(found.labels.shape)
+    if (
+        is_lone
+        and found.all[0].width < 1.8 * found.all[0].height
+        and len(found.points) < 3 * found.pen * longest
+    ):
+        return False
     return longest > max(18 * found.pen, 0.12 * max(found.labels.shape), 40)
 
 
