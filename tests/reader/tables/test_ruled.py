@@ -159,3 +159,12 @@ def test_the_shared_sheets(shared_data):
         assert found.shape == truth.shape
         right, total = right + (found == truth)[truth != ""].sum(), total + (truth != "").sum()
     assert right / total > 0.95
+
+
+def test_upright_prose_is_not_turned():
+    page = Composer(Random(0), 900, 420)
+    for row in range(9):
+        page.type("some wooden rooms on our common boat cost 42 more", 20, 30 + 42 * row, 20)
+    found = read(page.photo())
+    assert (found.turns, found.tables) == (0, ())
+    assert {number.text for number in found.numbers if number.sure} <= {"42"}

@@ -4,7 +4,9 @@ import io
 from dataclasses import dataclass
 from enum import Enum
 
-from PIL import Image, ImageOps
+import cv2
+import numpy as np
+from PIL import Image
 
 from glassnet.data.pictures import flatten
 from glassnet.reader.ink import backdrop
@@ -103,7 +105,11 @@ def _crop(image: Image.Image, box: Box, turns: int) -> bytes:
     part = image.crop(window)
     part = flatten(part, backdrop(part)).convert("L").rotate(90 * turns, expand=True)
     zoom = DETAIL * min(CROP_SIZE[0] / part.width, CROP_SIZE[1] / part.height, _TALLEST / max(height, 1))
-    part = part.resize((max(round(part.width * zoom), 1), max(round(part.height * zoom), 1)))
+    tones = np.asarray(part.resize((max(round(part.width * zoom), 1), max(round(part.height * zoom), 1))))
+    darkest, paper = int(tones.min()), int(np.median(tones[::3, ::3]))
+    gain = 255 / max(paper - darkest, 1)
+    if paper - darkest > int(tones.max()) - paper:  # dark writing: whiten its paper, in shadow too
+        tones = cv2.convertScaleAbs(tones, alpha=gain, beta=-gain * darkest)
     file = io.BytesIO()
-    ImageOps.autocontrast(part, (0, 10)).save(file, "JPEG", quality=70, optimize=True, dpi=(96 * DETAIL,) * 2)
+    Image.fromarray(tones).save(file, "JPEG", quality=70, optimize=True, dpi=(96 * DETAIL,) * 2)
     return file.getvalue()

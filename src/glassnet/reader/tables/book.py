@@ -18,7 +18,7 @@ _MOST_ROWS = 1_048_576  # of a worksheet
 _MOST_WORKSHEETS = 100  # each holds a file open; further shapes share one
 _OTHER_TABLES = "Other tables"
 _DIGIT, _PADDING = 8, 3  # pixels
-_COLOURS = {Mark.SURE: None, Mark.UNSURE: "#FFE97A", Mark.UNREAD: "#FFB98A", Mark.LABEL: "#F0F0F0"}
+_COLOURS = {Mark.SURE: None, Mark.UNSURE: "#FFE97A", Mark.UNREAD: "#FFB98A", Mark.LABEL: "#E2E2E2"}
 _KEY = {
     Mark.UNSURE: "Unsure: compare the number with the crop beside it.",
     Mark.UNREAD: "Unread: a word, a tally or a crossing-out. Type what the crop says.",
@@ -145,7 +145,7 @@ class Book:
     def _write_cell(self, stack: _Stack, column: int, cell: Filling, top: int) -> None:
         """A crop stands at the left of its own cell, so that the table keeps its shape."""
         worksheet, at, content = stack.worksheet, stack.rows, cell.content
-        style: dict[str, Any] = {"border": 1, "border_color": "#BBBBBB", "align": "right", "indent": 1}
+        style: dict[str, Any] = {"border": 1, "border_color": "#BBBBBB", "align": "right"}
         if top:
             style["top_color"] = "#000000"
         if colour := _COLOURS[cell.mark]:

@@ -11,7 +11,7 @@ from glassnet.reader.ink import as_grey
 from glassnet.reader.strip import Grey
 from glassnet.reader.tables.tracing import SLAB, Floats, Rule, for_tracing, mended, trace
 
-_SMALLEST = 120  # pixels; a narrower picture holds no table
+_NARROWEST, _SMALLEST = 120, 60_000  # the side and the area, in pixels, of a picture that can hold a table
 _SHORTEST_SIDE = 8  # of a cell
 
 _TALLEST_ROW = 80  # pixels, once flat; more would be slower and no clearer
@@ -114,7 +114,7 @@ class Grid:
 
 def find_grids(ink: Grey) -> list[Grid]:
     """The grids in ink from `ink_of`."""
-    if min(ink.shape) < _SMALLEST or not _is_busy(ink):
+    if min(ink.shape) < _NARROWEST or ink.size < _SMALLEST or not _is_busy(ink):
         return []
     small, scale = for_tracing(ink)
     grids = _grids(small, scale)

@@ -52,11 +52,11 @@ def _patch(sheet: Sheet, word: Word) -> Grey:
 
 
 def _merit(model: Model, patch: Grey, pen: float) -> float:
-    """The count of nines in the best reading's probability. Anything tall and thin passes for a 1."""
+    """The count of nines in the best reading's probability. Sticks and rings say nothing of the way up."""
     height, width = patch.shape
     if not height / 3 < width < 12 * height:
         return 0.0
     strip = cut_strip(patch, (2, 2, width - 2, height - 2), View(), pen)
     found = spellings(probabilities(model, strip))
-    best = max((p for text, p in found.items() if is_number(text) and text != "1"), default=0.0)
+    best = max((p for text, p in found.items() if is_number(text) and text not in ("0", "1")), default=0.0)
     return -math.log10(max(1 - best, 0.002))

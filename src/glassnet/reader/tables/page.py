@@ -80,12 +80,12 @@ def _around_tables(model: Model, ink: Grey, darkest: int, size: Size) -> Page:
 def _plain_page(model: Model, ink: Grey, found: Survey, size: Size) -> Page:
     if shortest := _left_over_rule(found):
         cleared = without_lines(ink, shortest)
-        if _sure_digits(other := survey(model, [cleared])) > _sure_digits(found):
+        if _clear_digits(other := survey(model, [cleared])) > _clear_digits(found):
             ink, found = cleared, other
     turns = _likely_turns(model, found)
     if turns:
         other = survey(model, [_turned(ink, turns)])
-        turns *= _sure_digits(other) > 1.3 * _sure_digits(found) + 3
+        turns *= _clear_digits(other) > max(1.3 * _clear_digits(found) + 3, 0.3 * len(other[0].words))
         found = other if turns else found
     return _turned_back(_aligned_page(model, found, size[::-1] if turns % 2 else size), turns, size)
 
@@ -93,7 +93,7 @@ def _plain_page(model: Model, ink: Grey, found: Survey, size: Size) -> Page:
 def _left_over_rule(found: Survey) -> float:
     """If rules that are not parallel outlasted the levelling, a length that only a rule has; else 0."""
     blobs = found[0].blobs.all
-    if len(blobs) < 12:
+    if len(blobs) < 12 or not found[0].complete:
         return 0
     length = 8 * float(np.quantile([blob.height for blob in blobs], 0.75))
     return length * any(max(blob.width, blob.height) > length and blob.height > 7 for blob in blobs)
@@ -104,6 +104,10 @@ def _likely_turns(model: Model, found: Survey) -> int:
     sheet, findings, unread = found
     clear = sum(finding.verdict.confidence > 0.9 for finding in findings)
     if len(sheet.words) < 4 or len(findings + unread) < 3 or clear >= 0.7 * len(findings + unread):
+        return 0
+    doubtful = {id(word) for word in [*(f.word for f in findings if f.verdict.confidence <= 0.9), *unread]}
+    in_lines = sum(word.width > 1.5 * word.height and id(word) not in doubtful for word in sheet.words)
+    if in_lines > 0.6 * len(sheet.words) or not sheet.complete:  # prose that lies level, or no writing at all
         return 0
     size = usual_height(sheet.blobs.all)
     characters = [
@@ -117,13 +121,15 @@ def _likely_turns(model: Model, found: Survey) -> int:
     return int(np.argmax(lead)) if max(lead) > 0.5 else 0
 
 
-def _sure_digits(found: Survey) -> int:
-    return sum(len(finding.verdict.text.replace("1", "")) for finding in found[1] if finding.verdict.sure)
+def _clear_digits(found: Survey) -> int:
+    """Rings and sticks do not count: letters and rules give those any way up."""
+    clear = "".join(finding.verdict.text for finding in found[1] if finding.verdict.confidence > 0.95)
+    return sum(digit in "23456789" for digit in clear)
 
 
 def _aligned_page(model: Model, found: Survey, size: Size) -> Page:
     sheet, findings, unread = found
-    if len(findings) < 3:
+    if len(findings) < 3 or not sheet.complete:
         return as_page(*found, size)
     height = median(finding.word.height for finding in findings)
     if len(sheet.words) > 5 and any(word.height > 1.8 * height for word in sheet.words):

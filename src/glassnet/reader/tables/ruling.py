@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import pairwise
 
 import cv2
@@ -60,7 +61,7 @@ class Ruling:
         )
         return Ruling(places, np.array(reaches), as_grey(wide))
 
-    @property
+    @cached_property
     def reach(self) -> int:
         return int(np.median(self.reaches))
 

@@ -21,6 +21,7 @@ SLAB = 16  # pixels
 _PART = SLAB // 4  # a slab's ridge must show in each of five parts this wide
 _RISES = np.arange(-3, 4)  # over half a slab, so slopes reach 20 degrees
 _TRACING_SIZE = 1200  # of the longer side
+_MOST_TRACKS = 600  # more are gravel, fur or noise
 _SHORTEST = 5  # slabs
 
 
@@ -85,7 +86,7 @@ def without_lines(ink: Grey, shortest: float) -> Grey:
 
 def trace(ink: Grey) -> list[Rule]:
     """The lines that are within 20 degrees of level."""
-    tracks = _follow(*_ridges(ink))
+    tracks = sorted(_follow(*_ridges(ink)), key=lambda track: -len(track.slabs))[:_MOST_TRACKS]
     rules = mended([_as_rule(track) for track in tracks if len(track.slabs) >= 3], 4 * SLAB)
     return [rule for rule in rules if rule.length >= (_SHORTEST - 1) * SLAB and _is_drawn(rule, ink)]
 
