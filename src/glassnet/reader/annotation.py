@@ -25,7 +25,7 @@ def annotated(image: Image.Image, page: Page) -> Image.Image:
     draw, scale = ImageDraw.Draw(canvas), canvas.width / image.info["full_size"][0]
     marks = [(n.box, n.text if n.sure else f"{n.text} ?", SURE if n.sure else UNSURE) for n in page.numbers]
     unread = [*page.unread, *(cell.box for cell in page.unread_cells if not cell.is_label)]
-    marks += [(box, "unread", UNREAD) for box in page.unread]
+    marks += [(box, "unread", UNREAD) for box in unread]
     boxes = np.array([box for box, _, _ in marks]).reshape(-1, 4) * scale
     for (left, top, right, bottom), (_, text, colour) in zip(boxes.tolist(), marks, strict=True):
         height = round(min(max((bottom - top) / 3, 13), 32))

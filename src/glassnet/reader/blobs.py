@@ -47,8 +47,8 @@ class Blobs:
 
 def find_blobs(ink: Grey, floor: float = 0) -> Blobs:
     """The patches that stand clear of the paper's grain and of `floor`, each with its fainter fringes."""
-    step = max(ink.shape) // 300 + 1
-    below = np.bincount(ink[::step, ::step].ravel(), minlength=256).cumsum()
+    step = min(ink.shape) // 100 + 1
+    below = cv2.calcHist([ink[::step, ::step]], [0], None, [256], [0, 256]).cumsum()
     low, paper, high = below.searchsorted(np.multiply((0.1, 0.4, 0.66), below[-1])).tolist()
     grain, peak = max(paper - low, high - paper), int(ink.max())
     span = max(peak - paper, 1)
