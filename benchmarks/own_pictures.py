@@ -71,7 +71,7 @@ def doubt(folders: list[Path]) -> None:
             withheld.append(1 - answers(without, test.files)[1].mean())
         spread = f"{np.mean(withheld):.0%} ({min(withheld):.0%} to {max(withheld):.0%})" if withheld else ""
         shares = sure[right].mean(), right[sure].mean(), 1 - foreign.mean()
-        print("", data.name, *(f"{share:.1%}" for share in shares), spread, "", sep=" | ")
+        print(f"| {data.name}", *(f"{share:.1%}" for share in shares), f"{spread} |", sep=" | ")
 
 
 if __name__ == "__main__":

@@ -18,7 +18,7 @@ URL = "https://download.pytorch.org/models/alexnet-owt-7be5be79.pth"
 SHA256 = "7be5be791159472b1fbf3c69796f7cb30dca7ad8466c2df70058c37116cdee02"
 
 # Each convolution's name, weight shape, stride and padding, and whether pooling follows it.
-_CONVOLUTIONS = (
+CONVOLUTIONS = (
     ("features.0", (64, 3, 11, 11), 4, 2, True),
     ("features.3", (192, 64, 5, 5), 1, 2, True),
     ("features.6", (384, 192, 3, 3), 1, 1, False),
@@ -44,7 +44,7 @@ def published() -> Path:
 def convert(weights: Tensors) -> dict[str, NDArray[Any]]:
     return {
         f"{name}.{part}": np.ascontiguousarray(weights[f"{name}.{part}"], np.float32).reshape(part_shape)
-        for name, shape, *_ in _CONVOLUTIONS
+        for name, shape, *_ in CONVOLUTIONS
         for part, part_shape in (("weight", shape), ("bias", shape[:1]))
     }
 
@@ -55,7 +55,7 @@ def width(tap: str, size: int) -> int:
 
 
 def build(graph: Graph, x: str, tensors: Tensors, size: int, taps: tuple[str, ...]) -> list[str]:
-    for name, _, stride, padding, is_pooled in _CONVOLUTIONS:
+    for name, _, stride, padding, is_pooled in CONVOLUTIONS:
         weights = tensors[f"{name}.weight"], tensors[f"{name}.bias"]
         x = graph.op("Relu", graph.op("Conv", x, *weights, strides=[stride] * 2, pads=[padding] * 4))
         if is_pooled:

@@ -85,6 +85,12 @@ class DrawingStyle:
         row, column = centres.mean(axis=0).tolist()
         return cls(background, ink, size, pen, row, column, float(by_mass))
 
+    def fits(self, shape: tuple[int, ...]) -> bool:
+        """Whether pictures of this shape can be drawn in this style."""
+        tones, lengths = (self.background, self.ink), (self.size, self.pen, self.row, self.column)
+        are_tones = all(0 <= tone <= 255 for tone in tones) and self.background != self.ink
+        return shape[2:] == (1,) and are_tones and all(0 < length <= max(shape) for length in lengths)
+
     def suits(self, pictures: NDArray[np.uint8], *, exact: bool) -> NDArray[np.bool_]:
         """Which of (n, height, width, 1) are in this style already.
 

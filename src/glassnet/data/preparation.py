@@ -107,8 +107,12 @@ class Preparation:
             raise ValueError(f"an input of {shape} is too large")
         if not np.isfinite(mean + std).all() or min(std) <= 0:
             raise ValueError("the input's normalisation is not usable")
-        drawing = description["drawing"] and {key: float(v) for key, v in description["drawing"].items()}
-        return cls(shape, mean, std, DrawingStyle(**drawing) if drawing else None)
+        if not description["drawing"]:
+            return cls(shape, mean, std)
+        drawing = DrawingStyle(**{key: float(value) for key, value in description["drawing"].items()})
+        if not drawing.fits(shape):
+            raise ValueError("its style of drawing does not fit its input")
+        return cls(shape, mean, std, drawing)
 
 
 def even_sample(inputs: NDArray[Any], count: int) -> NDArray[Any]:

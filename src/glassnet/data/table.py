@@ -12,6 +12,7 @@ from glassnet.errors import GlassnetError
 
 SUFFIXES = (".csv", ".tsv", ".txt")
 LABEL_HEADINGS = ("label", "labels", "class", "class_name", "target", "category", "digit", "y", "name")
+MAX_BYTES = 4 * 2**30
 _GLANCE = 60
 
 
@@ -25,6 +26,8 @@ class Table:
 
     @classmethod
     def read(cls, path: Path) -> "Table":
+        if path.stat().st_size > MAX_BYTES:
+            raise GlassnetError(f"{path} is over {MAX_BYTES >> 30} GB. Save its numbers as .npz.")
         try:
             with path.open(encoding="utf-8-sig") as file:
                 lines = [

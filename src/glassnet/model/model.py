@@ -161,10 +161,10 @@ class Model:
         return np.ones(len(inputs), bool)
 
     def _answers(self, inputs: NDArray[Any]) -> list[Prediction]:
-        answers = []
-        for row, familiar in zip(
-            self.probabilities(inputs).tolist(), self.is_familiar(inputs).tolist(), strict=True
-        ):
+        answers, probabilities = [], self.probabilities(inputs)
+        if not np.isfinite(probabilities).all():
+            raise GlassnetError("The model's answers are not numbers, so it is damaged. Train it anew.")
+        for row, familiar in zip(probabilities.tolist(), self.is_familiar(inputs).tolist(), strict=True):
             confidence = max(row)
             sure = familiar and confidence >= self.calibration.threshold
             by_class = dict(zip(self.classes, row, strict=True))

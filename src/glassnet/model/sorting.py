@@ -20,9 +20,7 @@ class Sorter:
         taken: set[str] = set()
         folders = []
         for name in (*classes, "unsure"):
-            folder = next(
-                each for each in _numbered(Path(folder_name(name))) if each.casefold() not in taken
-            )
+            folder = next(each for each in _numbered(Path(folder_name(name))) if each.casefold() not in taken)
             taken.add(folder.casefold())
             folders.append(root / folder)
         self.unsure = folders.pop()

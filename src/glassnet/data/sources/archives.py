@@ -2,10 +2,10 @@
 
 import math
 import re
-import zipfile
-import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,34 +20,35 @@ _INPUT_WORDS = {"x", "images", "image", "imgs", "data", "inputs", "features", "p
 _LABEL_WORDS = {"y", "labels", "label", "targets", "target"}
 _NAME_KEYS = ("classes", "class_names", "target_names")
 _PER_CLASS = re.compile(r"(train|valid|test)(\d+)")
-_DAMAGE = (ValueError, TypeError, IndexError, EOFError, OSError, zipfile.BadZipFile, zlib.error)
 
 
 def load_npz(path: Path) -> Dataset:
-    with path.open("rb") as file:
-        try:
-            with np.lib.npyio.NpzFile(file) as archive:
-                if archive.zip and sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
-                    raise GlassnetError(f"{path} holds over {MAX_BYTES >> 30} GB. Use a smaller set.")
-                arrays = {key: np.asarray(array) for key, array in archive.items()}
-        except _DAMAGE as error:
-            raise GlassnetError(
-                f"{path} is not a whole .npz file of plain arrays ({error}). Save it again with numpy.savez."
-            ) from None
+    with _opened(path, "Save plain arrays with numpy.savez.") as file, np.lib.npyio.NpzFile(file) as archive:
+        if archive.zip and sum(entry.file_size for entry in archive.zip.infolist()) > MAX_BYTES:
+            raise GlassnetError(f"{path} holds over {MAX_BYTES >> 30} GB. Use a smaller set.")
+        arrays = {key: np.asarray(array) for key, array in archive.items()}
     return _from_arrays(path, arrays)
 
 
 def load_mat(path: Path) -> Dataset:
-    from scipy.io import loadmat, matlab
+    from scipy.io import loadmat
 
+    with _opened(path, "Save it with `save -v7`; version 7.3 is not read.") as file:
+        arrays = {key: np.asarray(array) for key, array in loadmat(file).items() if not key.startswith("__")}
+    return _from_arrays(path, arrays)
+
+
+@contextmanager
+def _opened(path: Path, way_out: str) -> Iterator[BinaryIO]:
     with path.open("rb") as file:
         try:
-            contents = loadmat(file)
-        except NotImplementedError:
-            raise GlassnetError(f"{path} is a MATLAB 7.3 file. Save it again with `save -v7`.") from None
-        except (*_DAMAGE, matlab.MatReadError) as error:
-            raise GlassnetError(f"{path} is not a whole .mat file ({error}). Copy it again.") from None
-    return _from_arrays(path, {key: array for key, array in contents.items() if not key.startswith("__")})
+            yield file
+        except GlassnetError:
+            raise
+        except Exception as error:  # a damaged file fails in many ways, a lying one with MemoryError
+            raise GlassnetError(
+                f"{path} is cut short, too large or of another kind ({str(error) or 'no memory'}). {way_out}"
+            ) from None
 
 
 def _from_arrays(path: Path, arrays: Arrays) -> Dataset:

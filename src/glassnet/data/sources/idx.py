@@ -13,6 +13,7 @@ from glassnet.data.sources.arrays import MAX_BYTES, Examples, assemble, split_na
 from glassnet.errors import GlassnetError
 
 _NAME = re.compile(r"(?P<set>.*?)(?P<kind>images|labels)[-._]idx\d[-._]ubyte(\.gz)?", re.IGNORECASE)
+_BEST_DEFLATION = 1032
 _UNSIGNED_BYTES = b"\0\0\x08"
 
 # Fashion-MNIST's files have MNIST's names and no class names, so it is known by how its labels begin.
@@ -64,6 +65,8 @@ def read(path: Path) -> NDArray[np.uint8]:
             shape = [int.from_bytes(file.read(4), "big") for _ in range(magic[3])]
             if math.prod(shape) > MAX_BYTES:
                 raise GlassnetError(f"{path} claims over {MAX_BYTES >> 30} GB of data. Use a smaller set.")
+            if math.prod(shape) > path.stat().st_size * (_BEST_DEFLATION if zipped else 1):
+                raise EOFError
             array = np.empty(math.prod(shape), np.uint8)
             # In pieces, since gzip makes a copy of all that is asked for at once.
             pieces = (array[start : start + 2**22] for start in range(0, array.size, 2**22))
