@@ -168,3 +168,15 @@ def test_upright_prose_is_not_turned():
     found = read(page.photo())
     assert (found.turns, found.tables) == (0, ())
     assert {number.text for number in found.numbers if number.sure} <= {"42"}
+
+
+def test_names_after_a_column_of_numbers_are_labels_but_tallies_are_not():
+    names = ["Anna", "Mark", "Edna", "Hugh"]
+    page = drawn(
+        [["No", "Name", "Seen", "Mass"], *([f"{n + 2}", name, "", "35"] for n, name in enumerate(names))]
+    )
+    for row in range(4):
+        tally, centre = marks.tally(Random(row)), (MARGIN + 2.5 * WIDTH, MARGIN + (row + 1.5) * PITCH)
+        page.draw([tally.points[stroke] * SIZE + centre for stroke in tally.strokes], 2)
+    body = [cell for cell in read(page.photo()).unread_cells if cell.row > 1]
+    assert {(cell.column, cell.is_label) for cell in body} == {(2, True), (3, False)}

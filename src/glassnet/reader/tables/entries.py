@@ -5,6 +5,8 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import cv2
+
 from glassnet.model import Model
 from glassnet.reader.layout import SHORTEST, Word
 from glassnet.reader.page import verdict_on
@@ -15,6 +17,7 @@ from glassnet.reader.spelling import Spellings, average, is_number, spellings
 from glassnet.reader.strip import NOT_A_NUMBER
 
 UNREAD = Verdict(NOT_A_NUMBER, 0.0, False, 0.0)
+TALLY = replace(UNREAD)
 
 
 @dataclass(frozen=True)
@@ -66,9 +69,9 @@ class Contents:
 
     def placed(self, first_row: int) -> tuple[list[Number], Table]:
         """The numbers, and the table with the cells that hold something else."""
-        label_rows = _label_lines([(entry.row, entry) for entry in self.entries], leading=True)
+        label_rows = _label_rows(self.entries)
         body = [entry for entry in self.entries if entry.row not in label_rows]
-        label_columns = _label_lines([(entry.column, entry) for entry in body], leading=False)
+        label_columns = _label_columns(body)
         # Where others are counted in strokes, || is two.
         strokes = Counter(e.column for e in body if not e.is_number or e.verdict.text.startswith("111"))
         filled = Counter(entry.column for entry in body)
@@ -97,26 +100,41 @@ def read_cell(model: Model, sheet: Sheet, word: Word, size: float) -> Verdict:
     if word.height < max(SHORTEST, 0.25 * size) or word.width > 40 * word.height:
         return UNREAD
     verdict = verdict_on(model, sheet, word)
+    if verdict.text == NOT_A_NUMBER and verdict.confidence > 0.7:
+        return no_number(sheet, word)
     is_odd = word.height > 1.9 * size or (word.height < 0.6 * size and verdict.text in ("0", "1", "11"))
     return replace(verdict, sure=verdict.sure and not (word.loose or is_odd))
 
 
-def _label_lines(entries: list[tuple[int, Entry]], leading: bool) -> set[int]:
-    """The rows or columns that are mostly words. Headings come before the first row of numbers."""
+def no_number(sheet: Sheet, word: Word) -> Verdict:
+    """TALLY if nearly all of the word's strokes are upright, else UNREAD."""
+    ink = sheet.ink[word.top : word.bottom, word.left : word.right]
+    across, down = (cv2.norm(cv2.Sobel(ink, cv2.CV_32F, dx, 1 - dx)) for dx in (1, 0))
+    return TALLY if across > 1.85 * down else UNREAD
+
+
+def _lines_of_words(entries: list[tuple[int, Entry]]) -> tuple[set[int], int]:
+    """The rows or columns that are mostly words, and the first that is not."""
     filled = Counter(line for line, _ in entries)
-    words = Counter(
-        line
-        for line, entry in entries
-        if NOT_A_NUMBER in entry.verdict.text or entry.verdict.confidence < 0.6
-    )
-    lines = {line for line in filled if words[line] > 0.6 * filled[line]}
-    first_of_numbers = min(filled.keys() - lines, default=0)
-    # A column of tallies is all "words" too, but it is not the first, and has to be typed in.
-    if leading:
-        return {
-            line for line in lines if line < first_of_numbers and (line == min(filled) or filled[line] > 1)
-        }
-    return {line for line in lines if line < first_of_numbers or line == min(filled)}
+    words = Counter(line for line, entry in entries if NOT_A_NUMBER in entry.verdict.text)
+    vague = Counter(line for line, entry in entries if entry.is_number and entry.verdict.confidence < 0.6)
+    lines = {line for line in words if words[line] + min(vague[line], words[line]) > 0.6 * filled[line]}
+    return lines, min(filled.keys() - lines, default=0)
+
+
+def _label_rows(entries: list[Entry]) -> set[int]:
+    """Headings come before the first row of numbers. Below the top row, a lone word is not one."""
+    rows, first_of_numbers = _lines_of_words([(entry.row, entry) for entry in entries])
+    filled = Counter(entry.row for entry in entries)
+    return {row for row in rows if row < first_of_numbers and (row == min(filled) or filled[row] > 1)}
+
+
+def _label_columns(body: list[Entry]) -> set[int]:
+    """Names and remarks. A column of tallies has no numbers either, but it has to be typed in."""
+    columns, first_of_numbers = _lines_of_words([(entry.column, entry) for entry in body])
+    filled = Counter(entry.column for entry in body)
+    tallies = Counter(entry.column for entry in body if entry.verdict is TALLY or entry.is_like_tally)
+    return {c for c in columns if tallies[c] <= 0.4 * filled[c] and (c < first_of_numbers or filled[c] > 2)}
 
 
 def _form(text: str) -> str:

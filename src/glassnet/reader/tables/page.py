@@ -17,7 +17,7 @@ from glassnet.reader.results import Number, Page, Table
 from glassnet.reader.sheet import Sheet
 from glassnet.reader.strip import Grey
 from glassnet.reader.tables.alignment import align, unstacked
-from glassnet.reader.tables.entries import UNREAD, Contents, Entry, read_cell
+from glassnet.reader.tables.entries import Contents, Entry, no_number, read_cell
 from glassnet.reader.tables.grid import Grid, find_grids
 from glassnet.reader.tables.orientation import leads, turned_back
 from glassnet.reader.tables.ruled import read_grid
@@ -155,7 +155,7 @@ def _aligned_page(model: Model, found: Survey, size: Size) -> Page:
     known = {id(finding.word): finding.verdict for finding in findings if finding.verdict.confidence > 0.5}
     numeric = {blob for word in [*(finding.word for finding in findings), *unread] for blob in word.blobs}
     known |= {
-        id(word): UNREAD
+        id(word): no_number(sheet, word)
         for word in cells.values()
         if numeric.isdisjoint(word.blobs) and word.width > word.height
     }
