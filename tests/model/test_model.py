@@ -9,7 +9,7 @@ import safetensors
 import safetensors.numpy
 from PIL import Image
 
-from glassnet import GlassnetError, load_data, load_model, nn
+from glassnet import GlassnetError, load_data, load_model, nn, train
 from glassnet.backbones.graph import open_session
 from glassnet.data import Dataset, Split
 from glassnet.data.fingerprints import Learned, fingerprints
@@ -202,6 +202,21 @@ def test_onnx_gives_the_models_answers(tmp_path, loss):
         )
         np.testing.assert_allclose(probabilities, model.probabilities(PICTURES), atol=1e-5)
         assert sure.tolist() == [answer.sure for answer in model.predict(PICTURES)]
+
+
+def test_a_model_of_pixels_doubts_pictures_unlike_its_own_and_so_does_its_export(shared_data, tmp_path):
+    faces, bees = (load_data(shared_data / "folders" / name) for name in ("faces", "ants-bees"))
+    train(faces, "softmax", epochs=1, lr=1e-4, out=tmp_path / "a")
+    model = load_model(tmp_path / "a")
+    model = replace(model, calibration=replace(model.calibration, threshold=0))
+    pictures = np.concatenate([faces.test.inputs[:100], bees.test.inputs[:100]])
+    sure = [answer.sure for answer in model.predict(pictures)]
+    assert sum(sure[:100]) > 90 and sum(sure[100:]) < 25
+    model.export(tmp_path / "a.onnx")
+    assert (
+        open_session((tmp_path / "a.onnx").read_bytes()).run(["sure"], {"pictures": pictures})[0].tolist()
+        == sure
+    )
 
 
 def test_an_exported_reader_takes_any_width(tmp_path):

@@ -86,6 +86,21 @@ class Preparation:
             f"This model learned from rows of {self.shape[0]} numbers. Give it such rows, as an array."
         )
 
+    @property
+    def cell(self) -> tuple[int, int]:
+        """The pixels, down and across, that `looks` averages."""
+        return max(1, self.shape[0] // 8), max(1, self.shape[1] // 8)
+
+    def looks(self, inputs: NDArray[Any]) -> NDArray[np.float32]:
+        """The rough layout (n, width) of prepared pictures: about 8 x 8 cells, less each channel's mean."""
+        down, across = self.cell
+        rows, columns = self.shape[0] // down, self.shape[1] // across
+        cells = inputs[:, : rows * down, : columns * across].reshape(
+            -1, rows, down, columns, across, self.shape[2]
+        )
+        means = np.moveaxis(cells.mean(axis=(2, 4), dtype=np.float32), 3, 1)
+        return np.reshape(means - means.mean(axis=(2, 3), keepdims=True), (len(inputs), -1))
+
     def takes_as_is(self, inputs: NDArray[Any]) -> bool:
         """Whether these inputs (n, ...) are, as a set, already like the training set."""
         if inputs.shape[1:] != self.shape:

@@ -94,8 +94,12 @@ def _sure(graph: Graph, model: Model, features: str) -> str:
     sure = reaches("probabilities", calibration.threshold)
     if calibration.references is None:
         return sure
-    looks = graph.op(
-        "LpNormalization", graph.op("Slice", features, [0], [calibration.references.shape[1]], [1])
-    )
+    if model.backbone:
+        looks = graph.op("Slice", features, [0], [model.backbone.looks_width], [1])
+    else:
+        cell, pictures = model.preparation.cell, graph.op("Transpose", features, perm=[0, 3, 1, 2])
+        means = graph.op("AveragePool", pictures, kernel_shape=cell, strides=cell)
+        looks = graph.op("Flatten", graph.op("Sub", means, graph.op("GlobalAveragePool", means)))
+    looks = graph.op("LpNormalization", looks)
     cosines = graph.op("MatMul", looks, calibration.references.T)
     return graph.op("And", sure, reaches(cosines, calibration.familiar))

@@ -123,8 +123,11 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
     if not fits:
         raise ValueError(f"its network's outputs {layout.output_shape} do not match its classes")
     references = tensors.get("calibration.references")
-    if references is not None and (not backbone or references.shape[1:] != (backbone.looks_width,)):
-        raise ValueError("its calibration does not match its backbone")
+    if references is not None:
+        blank = np.zeros((1, *preparation.shape), np.uint8)
+        width = backbone.looks_width if backbone else preparation.looks(blank).size
+        if references.shape[1:] != (width,) or not len(references):
+            raise ValueError("its calibration does not match its input")
     return Model(
         preparation,
         network,

@@ -158,6 +158,8 @@ class Model:
             return self.calibration.is_familiar(self.backbone.looks(inputs))
         if self.preparation.drawing:
             return self.preparation.drawing.suits(inputs, exact=True)
+        if self.calibration.references is not None:
+            return self.calibration.is_familiar(self.preparation.looks(inputs))
         return np.ones(len(inputs), bool)
 
     def _answers(self, inputs: NDArray[Any]) -> list[Prediction]:

@@ -113,6 +113,9 @@ class Learner:
         else:
             preparation = Preparation.learn(examples.inputs)
             shape = preparation.shape
+            if examples.files and not preparation.is_drawing:
+                groups = find_groups(examples, warn=False)
+                calibration = calibration.knowing(preparation.looks(examples.inputs), groups)
         model = untrained(self.recipe, preparation, shape, self.classes, self.seed, self.network)
         return replace(
             model, backbone=self.backbone, calibration=calibration, record=self.record, learned=learned
