@@ -180,3 +180,11 @@ def test_names_after_a_column_of_numbers_are_labels_but_tallies_are_not():
         page.draw([tally.points[stroke] * SIZE + centre for stroke in tally.strokes], 2)
     body = [cell for cell in read(page.photo()).unread_cells if cell.row > 1]
     assert {(cell.column, cell.is_label) for cell in body} == {(2, True), (3, False)}
+
+
+def test_a_number_far_from_its_label_is_not_swallowed_by_it():
+    page = Composer(Random(0), 800, 400)
+    for row, (text, x) in enumerate([("47", 420), ("253", 420), ("239273", 230)]):
+        page.type("Members", 40, 80 + 100 * row, 18)
+        page.type(text, x, 80 + 100 * row, SIZE)
+    assert read(page.photo()).text == "47\n253\n239273"

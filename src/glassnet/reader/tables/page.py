@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from itertools import chain
-from statistics import median
 
 import cv2
 import numpy as np
@@ -11,20 +10,17 @@ from PIL import Image
 from glassnet.model import Model
 from glassnet.reader.blobs import usual_height
 from glassnet.reader.ink import as_grey, inks_of
-from glassnet.reader.layout import Word, joined
-from glassnet.reader.page import Finding, as_page, read_sheet, survey
+from glassnet.reader.layout import Word
+from glassnet.reader.page import as_page, read_sheet, survey
 from glassnet.reader.results import Number, Page, Table
 from glassnet.reader.sheet import Sheet
 from glassnet.reader.strip import Grey
-from glassnet.reader.tables.alignment import align, unstacked
-from glassnet.reader.tables.entries import Contents, Entry, no_number, read_cell
+from glassnet.reader.tables.entries import Contents
 from glassnet.reader.tables.grid import Grid, find_grids
 from glassnet.reader.tables.orientation import leads, turned_back
 from glassnet.reader.tables.ruled import read_grid
 from glassnet.reader.tables.tracing import without_lines
-
-Size = tuple[int, int]
-Survey = tuple[Sheet, list[Finding], list[Word]]
+from glassnet.reader.tables.unruled import Size, Survey, read_aligned
 
 
 def read_image(model: Model, image: Image.Image, file: str = "", page: int = 1) -> Page:
@@ -87,7 +83,9 @@ def _plain_page(model: Model, ink: Grey, found: Survey, size: Size) -> Page:
         other = survey(model, [_turned(ink, turns)])
         turns *= _clear_digits(other) > max(1.3 * _clear_digits(found) + 3, 0.3 * len(other[0].words))
         found = other if turns else found
-    return _turned_back(_aligned_page(model, found, size[::-1] if turns % 2 else size), turns, size)
+    upright = size[::-1] if turns % 2 else size
+    table = read_aligned(model, found, upright)
+    return _turned_back(_together([table[0]], table[1]) if table else as_page(*found, upright), turns, size)
 
 
 def _left_over_rule(found: Survey) -> float:
@@ -125,63 +123,6 @@ def _clear_digits(found: Survey) -> int:
     """Rings and sticks do not count: letters and rules give those any way up."""
     clear = "".join(finding.verdict.text for finding in found[1] if finding.verdict.confidence > 0.95)
     return sum(digit in "23456789" for digit in clear)
-
-
-def _aligned_page(model: Model, found: Survey, size: Size) -> Page:
-    sheet, findings, unread = found
-    if len(findings) < 3 or not sheet.complete:
-        return as_page(*found, size)
-    height = median(finding.word.height for finding in findings)
-    if len(sheet.words) > 5 and any(word.height > 1.8 * height for word in sheet.words):
-        blobs = replace(sheet.blobs, labels=sheet.blobs.labels.copy())
-        parts = [
-            part
-            for word in sheet.words
-            for part in (unstacked(word, blobs, height) if word.height > 1.8 * height else [word])
-        ]
-        if len(parts) > len(sheet.words):
-            sheet = replace(sheet, blobs=blobs, words=parts)
-            findings, unread = read_sheet(model, sheet)
-    strength = median(max(blob.strength for blob in finding.word.blobs) for finding in findings)
-    words = [
-        word
-        for word in sheet.words
-        if 0.3 * height < word.height < 2.2 * height
-        and max(blob.strength for blob in word.blobs) > 0.45 * strength
-    ]
-    cells = {place: _as_one(parts) for place, parts in align(words, height).items()}
-    if not cells:
-        return as_page(*found, size)
-    known = {id(finding.word): finding.verdict for finding in findings if finding.verdict.confidence > 0.5}
-    numeric = {blob for word in [*(finding.word for finding in findings), *unread] for blob in word.blobs}
-    known |= {
-        id(word): no_number(sheet, word)
-        for word in cells.values()
-        if numeric.isdisjoint(word.blobs) and word.width > word.height
-    }
-    boxes = as_page(sheet, [], list(cells.values()), size).unread
-    entries = [
-        Entry(*place, box, known.get(id(word)) or read_cell(model, sheet, word, height))
-        for (place, word), box in zip(cells.items(), boxes, strict=True)
-    ]
-    # Numbers among words, as on a form or a bill, would be lost in cells that count as unread.
-    sure = {blob for finding in findings if finding.verdict.sure for blob in finding.word.blobs}
-    lost = sum(
-        e.row > 0 < e.column and not e.is_number and not sure.isdisjoint(cells[e.row, e.column].blobs)
-        for e in entries
-    )
-    count = sum(entry.is_number for entry in entries)
-    if count < 0.3 * len(entries) or lost > 0.1 * count:
-        return as_page(*found, size)
-    rows, columns = (1 + max(places) for places in zip(*cells, strict=True))
-    taken = {blob for word in cells.values() for blob in word.blobs}
-    findings = [finding for finding in findings if taken.isdisjoint(finding.word.blobs)]
-    unread = [word for word in unread if taken.isdisjoint(word.blobs)]
-    return _together([Contents(entries, rows, columns, ruled=False)], as_page(sheet, findings, unread, size))
-
-
-def _as_one(words: list[Word]) -> Word:
-    return words[0] if len(words) == 1 else replace(joined(words), loose=True)
 
 
 def _together(contents: list[Contents], outside: Page) -> Page:
