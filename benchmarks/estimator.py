@@ -29,10 +29,10 @@ def timed(estimator: object, count: int, threads: int | None = None) -> tuple[fl
 
 print("| hidden units | examples x epochs | seconds | right | MLPClassifier | right | ratio |")
 for hidden, count, epochs in (
-    ((50, 50), 60_000, 5),
-    ((100,), 60_000, 5),
+    ((50, 50), 60_000, 3),
+    ((100,), 60_000, 3),
     ((100,), 2000, 50),
-    ((1024,), 60_000, 1),
+    ((1024,), 20_000, 1),
 ):
     ours = glassnet.Classifier(hidden=hidden, epochs=epochs, batch_size=200, lr=3e-3)
     theirs = MLPClassifier(hidden, max_iter=epochs, batch_size=200, n_iter_no_change=epochs, random_state=0)

@@ -36,7 +36,8 @@ def race(folders: list[Path], peer: Path | None) -> None:
         settings = {"cwd": scratch, "env": os.environ | {"GLASSNET_CACHE_DIR": scratch}}
         for folder in folders:
             command = [sys.executable, "-m", "glassnet", "train", folder.resolve(), "--json"]
-            timed(command, **settings)  # compiles
+            if folder == folders[0]:
+                timed(command, **settings)  # compiles
             for cache in ("features", "small-copies"):
                 shutil.rmtree(Path(scratch, cache))
             right, seconds = timed(command, **settings)

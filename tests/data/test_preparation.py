@@ -81,6 +81,11 @@ def test_pictures_like_the_training_set_pass_through(digits, preparation):
     assert not preparation.takes_as_is(255 - digits.test.inputs)
 
 
+def test_a_batch_is_prepared_like_its_pictures_one_by_one(digits, preparation):
+    mixed = np.concatenate([digits.test.inputs[:5], 255 - digits.test.inputs[:5]])[..., 0]
+    np.testing.assert_array_equal(preparation.prepare_batch(mixed), [preparation.prepare(x) for x in mixed])
+
+
 def test_dark_ink_on_white_is_a_style_too(digits):
     redrawn = Preparation.learn(255 - digits.train.inputs).prepare(seven("black", "white"))
     assert (redrawn[0, 0, 0], redrawn.min()) == (255, 0)

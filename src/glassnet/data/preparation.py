@@ -71,6 +71,19 @@ class Preparation:
 
         return redraw(image, self.drawing, self.shape)
 
+    def prepare_batch(self, pictures: object) -> NDArray[np.uint8] | None:
+        """`prepare` for a uint8 array of pictures that have our size already, far faster. Otherwise None."""
+        if not isinstance(pictures, np.ndarray) or pictures.dtype != np.uint8 or not pictures.size:
+            return None
+        if self.shape not in (pictures.shape[1:], (*pictures.shape[1:], 1)):
+            return None
+        batch = pictures.reshape(-1, *self.shape).copy()
+        if self.drawing:
+            for block in np.array_split(batch, len(batch) // 1000 + 1):
+                for index in np.flatnonzero(~self.drawing.suits(block, exact=True)):
+                    block[index] = self.prepare(block[index])
+        return batch
+
     def rows(self, values: Any) -> NDArray[np.float32]:
         """One row of features or several, as float32 (n, features)."""
         try:

@@ -134,6 +134,8 @@ class Model:
 
         if len(self.preparation.shape) == 1:
             return self._answers(self.preparation.rows(pictures))
+        if self.backbone is None and (batch := self.preparation.prepare_batch(pictures)) is not None:
+            return self._answers(batch)
         answers = []
         for answer in self.predict_each(as_list(pictures, self.preparation.shape)):
             if isinstance(answer, GlassnetError):
