@@ -8,6 +8,7 @@ WORK_FOLDER keeps the composed lines (8 KB a row) and the checkpoint, so a stopp
 import argparse
 import dataclasses
 import time
+from functools import partial
 from pathlib import Path
 from random import Random
 
@@ -18,9 +19,10 @@ from reader_sources import scribes
 from glassnet import nn
 from glassnet.data.preparation import Preparation
 from glassnet.model import Alphabet, Calibration, Model, load_model
-from glassnet.reader.recogniser import SHIPPED, probabilities
+from glassnet.reader.recogniser import SHIPPED, probabilities, recognise
+from glassnet.reader.sheet import View, cut_strip
 from glassnet.reader.spelling import is_number, spellings
-from glassnet.reader.strip import ALPHABET, HEIGHT
+from glassnet.reader.strip import ALPHABET, HEIGHT, INK_HEIGHT, MARGIN, Grey
 from glassnet.reader.synth.scribe import ROW_SYMBOLS, ROW_WIDTH, Line, Scribe, pack
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
@@ -82,6 +84,13 @@ def composed(scribe: Scribe, rows: int, folder: Path) -> tuple[np.ndarray, np.nd
     return np.load(pictures_file, mmap_mode="r"), np.load(targets_file)
 
 
+def viewed(strip: Grey, view: View) -> Grey:
+    """A composed strip in one of the views that reading takes."""
+    top = (HEIGHT - INK_HEIGHT) // 2
+    box = MARGIN, top, strip.shape[1] - MARGIN, top + INK_HEIGHT
+    return strip if view == View() else cut_strip(strip, box, view, pen=2)
+
+
 def calibrated(model: Model, lines: list[Line]) -> Model:
     """Fits the temperature, then the lowest threshold above which numbers are right often enough."""
     plain = dataclasses.replace(model, calibration=Calibration())
@@ -97,9 +106,10 @@ def calibrated(model: Model, lines: list[Line]) -> Model:
         return -float(np.mean([np.log(texts.get(text, 0) + 1e-5) for texts, (_, text) in found]))
 
     temperature = min((0.9, 1.0, 1.1, 1.2), key=cost)
-    best = [max(texts.items(), key=lambda item: item[1]) for texts in spelled(temperature)]
+    warmed = dataclasses.replace(model, calibration=Calibration(temperature))
+    verdicts = [(recognise(warmed, partial(viewed, strip)), text) for strip, text in lines]
     answers = [
-        (p, text == truth) for (text, p), (_, truth) in zip(best, lines, strict=True) if is_number(text)
+        (verdict.confidence, verdict.text == text) for verdict, text in verdicts if is_number(verdict.text)
     ]
     confidences, right = np.array(sorted(answers, reverse=True)).T
     sure = np.flatnonzero(right.cumsum() / np.arange(1, len(right) + 1) >= RIGHT_WHEN_SURE).max(initial=0)

@@ -19,7 +19,7 @@ SHIPPED = Path(__file__).with_name("reader.safetensors")
 
 _WIDTH_STEP = 32  # strips are padded to a multiple of this, so that few plans are made
 _PLAINLY_A_WORD = 0.97
-_CERTAIN = 0.99  # below this, other views are worth their time
+_CERTAIN = 0.997  # below this, other views are worth their time
 _OTHER_VIEWS = (View(25, 1.3), View(28, 1.15, 0.15))
 
 ModelSource = Model | str | os.PathLike[str] | None
