@@ -188,3 +188,13 @@ def test_a_number_far_from_its_label_is_not_swallowed_by_it():
         page.type("Members", 40, 80 + 100 * row, 18)
         page.type(text, x, 80 + 100 * row, SIZE)
     assert read(page.photo()).text == "47\n253\n239273"
+
+
+def test_close_numbers_are_one_only_where_the_rule_between_them_is_missing():
+    page = drawn(COUNTS, rule=lambda page, line: page.draw([line], 1, 60))
+    x, y = MARGIN + 2 * WIDTH, MARGIN + 3 * PITCH
+    page.type("6", x - 31, y + PITCH / 2, SIZE)
+    page.type("47", x + 5, y + PITCH / 2, SIZE)
+    assert cells_of(read(page.photo()))[3] == ["", "6", "47", ""]
+    page.ink[y + 2 : y + PITCH - 2, x - 2 : x + 3] = 0
+    assert cells_of(read(page.photo()))[3] == ["", "647", "", ""]

@@ -46,7 +46,7 @@ class Cells:
         found = find_blobs(as_grey(cv2.min(ink, _pen_tone(ink, flat, paper))))
         if len(found.all) > min(MOST_BLOBS, _MOST_BLOBS_A_CELL * len(flat.xs) * len(flat.ys)):  # not writing
             found = replace(found, all=[])
-        scraps = {blob for blob in found.all if _is_scrap(blob, across, down)}
+        scraps = {blob for blob in found.all if _is_scrap(blob, ink, across, down)}
         for blob in scraps:
             ink[blob.window][found.labels[blob.window] == blob.label] = paper
         blobs = [blob for blob in found.all if blob not in scraps]
@@ -61,13 +61,17 @@ class Cells:
             for b in characters
         )
         words = _share(blobs, found, flat, size)
-        _join_merged(words, down, flat.ys, size)
+        _join_merged(words, flat, paper, size)
+        sticks = (blob for blob in characters if blob.width < 0.3 * size)
+        for one in (Word.of(blob) for blob in sticks if _cut(blob.left, blob.right, flat.xs[1:-1], -1)):
+            for word in words.values():  # a 1 along a rule may belong to either side
+                word.loose |= _distance(one, word) < 0.5 * size
         sheet = Sheet(ink, found, list(words.values()), np.eye(2, 3), (ink.shape[1], ink.shape[0]), True)
         return Cells(flat, sheet, words, size, astride / max(len(characters), 1))
 
 
-def _is_scrap(blob: Blob, across: Ruling, down: Ruling) -> bool:
-    """What is left of a rule, or lies outside the table. A point on a rule is kept."""
+def _is_scrap(blob: Blob, ink: Grey, across: Ruling, down: Ruling) -> bool:
+    """What is left of a rule, or lies outside the table. A point or a 1 on a rule is kept."""
     x, y = (blob.left + blob.right) / 2, (blob.top + blob.bottom) / 2
     is_outside = not (
         down.places[0] - down.reach < x < down.places[-1] + down.reach
@@ -75,6 +79,9 @@ def _is_scrap(blob: Blob, across: Ruling, down: Ruling) -> bool:
     )
     is_dot = blob.strength > 0.7 and blob.width < 2 * blob.height and blob.height < 2 * blob.width
     on_level, on_upright = across.hides(blob.top, blob.bottom), down.hides(blob.left, blob.right)
+    if on_upright and blob.height > 4 * blob.width:
+        rule = np.median(down.runs[blob.left : blob.right].max(axis=0))
+        on_upright = bool(np.median(ink[blob.window].max(axis=1)) < 1.4 * rule or blob.strength < 0.7)
     return is_outside or on_upright or (on_level and not is_dot)
 
 
@@ -195,12 +202,13 @@ def _gathered(pieces: list[Word], size: float) -> Word | None:
     return word
 
 
-def _join_merged(words: dict[Place, Word], down: Ruling, ys: Places, size: float) -> None:
+def _join_merged(words: dict[Place, Word], flat: Flat, paper: int, size: float) -> None:
     """Writing that runs on where a rule is missing is in a merged cell, and counts in the left one."""
-    middles = [(top + bottom) // 2 for top, bottom in pairwise(ys.tolist())]
     for row, column in sorted(words, reverse=True):
         if (left := words.get((row, column - 1))) and words[row, column].left - left.right < 0.6 * size:
-            rule = down.runs[down.places[column], middles]
-            if rule[row] < 0.3 * np.median(rule):
+            reach = round(0.3 * size)  # writing may have drawn the trace aside
+            rule = flat.ink[:, flat.xs[column] - reach : flat.xs[column] + reach + 1]
+            tones = [np.quantile(rule[a:b], 0.15, axis=0).max() - paper for a, b in pairwise(flat.ys)]
+            if tones[row] < 0.25 * np.median(tones):
                 left.take(words.pop((row, column)))
                 left.loose = True

@@ -32,7 +32,8 @@ def read_grid(model: Model, image: Image.Image, ink: Grey, grid: Grid) -> tuple[
     if not _suits_the_writing(cells, grid) or _is_squared_paper(cells, grid):
         return None
     lead = leads(model, cells.sheet, list(cells.words.values()))
-    turns = int(np.argmax(lead)) if max(lead) > 0.5 else 0
+    turns = int(np.argmax(lead))
+    turns *= lead[turns] > (1 if turns % 2 else 0.5)  # on its side, a blurred word can pass for a digit
     if turns:
         cells = Cells.of(cells.flat.turned(turns))
     flat, size = cells.flat, image.info["full_size"]
