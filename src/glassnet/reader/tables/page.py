@@ -27,12 +27,20 @@ def read_image(model: Model, image: Image.Image, file: str = "", page: int = 1) 
     """Reads an image from `open_picture` or `open_pages`."""
     size, inks = image.info["full_size"], inks_of(image)
     ink = next(inks)
-    found = _ruled_page(model, image, ink) or _plain_page(model, ink, survey(model, chain([ink], inks)), size)
+    grids = find_grids(ink)
+    if not (found := _ruled_page(model, image, ink, grids)):
+        found = _plain_page(model, ink, survey(model, chain([ink], inks)), size)
+        # With nothing written in it, a grid is the only thing on its page, and gets a guess.
+        extents = [np.ptp(grid.outline, axis=0) * size[0] / ink.shape[1] for grid in grids]
+        if len(found.numbers) == 1 and not found.sure:
+            box = np.reshape(found.numbers[0].box, (2, 2))
+            if any(np.allclose(box[1] - box[0], extent, rtol=0.1) for extent in extents):
+                found = replace(found, numbers=())
     return replace(found, file=file, page=page)
 
 
-def _ruled_page(model: Model, image: Image.Image, ink: Grey) -> Page | None:
-    tables = [(grid, *table) for grid in find_grids(ink) if (table := read_grid(model, image, ink, grid))]
+def _ruled_page(model: Model, image: Image.Image, ink: Grey, grids: list[Grid]) -> Page | None:
+    tables = [(grid, *table) for grid in grids if (table := read_grid(model, image, ink, grid))]
     if not tables:
         return None
     size, turns = image.info["full_size"], max(tables, key=lambda table: len(table[1].entries))[2]
