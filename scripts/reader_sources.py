@@ -19,11 +19,12 @@ from glassnet.reader.synth.templates import template_hand
 FONT_FOLDER = Path("/usr/share/fonts")
 FONT_PACKAGES = """breip bwht comic-neue dancingscript dejavu-core dkg-handwriting ecolier-court humor-sans
 kaushanscript kiloji klee kristi leckerli-one liberation lobster rufscript seto sjfonts tomsontalks urw-base35
-yusei-magic"""
+yusei-magic cabin league-spartan manrope open-sans roboto-unhinted sora"""
 SCRIPT_FONTS = """BecauseWe* Breip ComicNeue-Regular ComicNeue-Italic DancingScript* Delphine dkg dkgIt
 Ecolier-court Humor-Sans KaushanScript* kiloji KleeOne-Regular Kristi LeckerliOne* lobster Rufscript* setofont
 SteveHand TomsonTalks YuseiMagic* Z003*"""
-PRINT_FONTS = "C059* ComicNeue-Bold DejaVu* Liberation* Nimbus* P052* URWBookman* URWGothic*"
+PRINT_FONTS = """C059* Cabin-Regular ComicNeue-Bold DejaVu* LeagueSpartan-[LR]* Liberation* Manrope-[LMR]*
+Nimbus* OpenSans-Regular P052* Roboto-[LMR]* Sora-[BLMR]* URWBookman* URWGothic*"""
 
 MNIST_HELD_OUT = 4000
 

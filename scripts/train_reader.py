@@ -127,6 +127,7 @@ def main() -> None:
     parser.add_argument("work", type=Path)
     parser.add_argument("--rows", type=int, default=400_000, help="of about 3.5 lines each")
     parser.add_argument("--epochs", type=float, default=4)
+    parser.add_argument("--lr", type=float, default=RECIPE.lr)
     parser.add_argument("--start", type=Path, help="a reader to train further, in place of random weights")
     parser.add_argument("--out", type=Path, default=SHIPPED)
     parser.add_argument("--device", help="train through PyTorch on this device")
@@ -148,7 +149,7 @@ def main() -> None:
 
     start = checkpoint if checkpoint.exists() else arguments.start
     model = load_model(start) if start else new_model()
-    recipe = RECIPE.override(epochs=arguments.epochs)
+    recipe = RECIPE.override(epochs=arguments.epochs, lr=arguments.lr)
     model = fit(
         model,
         source,

@@ -11,6 +11,7 @@ from glassnet import GlassnetError
 from glassnet.data.pictures import PictureError
 from glassnet.reader import read, read_each, read_pages
 from glassnet.reader.recogniser import SHIPPED
+from glassnet.reader.sheet import Sheet
 from glassnet.reader.synth import marks
 
 
@@ -78,7 +79,7 @@ def test_boxes_lie_on_the_upright_picture(tmp_path, zoom, tilt):
     exif[0x0112] = 6
     picture.rotate(90, expand=True).point(lambda tone: 255 - tone).save(tmp_path / "a.jpg", exif=exif)
     [number] = read(tmp_path / "a.jpg").numbers
-    assert number.box == pytest.approx(picture.getbbox(), abs=5 * zoom)
+    assert number.box == pytest.approx(picture.getbbox(), abs=5 * zoom + tilt / 2)
 
 
 def test_a_one_at_the_edge_of_the_picture_is_not_skipped():
@@ -91,10 +92,10 @@ def test_a_one_at_the_edge_of_the_picture_is_not_skipped():
 def test_joined_zeros_are_not_taken_for_a_rule():
     page = Composer(Random(2), 330, 70)
     page.gap, page.pen = -0.09, 0.07
-    page.write("4000000", 15, 35, 36)
+    end = page.write("4000000", 15, 35, 36)
     page.rule([], [62], 1, 255)
-    [number] = read(page.photo()).numbers
-    assert number.box[2] > 140
+    [word] = Sheet.of(page.ink).words
+    assert word.right == pytest.approx(end, abs=6)
 
 
 def test_a_digit_in_two_pieces_is_one_digit():

@@ -83,14 +83,14 @@ def read_sheet(model: Model, sheet: Sheet) -> tuple[list[Finding], list[Word]]:
             numbers += _parts(finding)
         elif verdict.chance_of_digits > 0.1 or _is_tangle(word):
             unread.append(word)
-    if len(findings) > len(numbers):
+    if not all(finding.verdict.sure for finding in findings):
         sizes = [one.word.height for one in numbers if one.verdict.sure and one.verdict.text.strip("1")]
         numbers = [_vouched_for(finding, sizes) for finding in numbers]
     return numbers, unread
 
 
 def _vouched_for(finding: Finding, sizes: list[int]) -> Finding:
-    """Any edge or twig is a 1, so among things that are not numbers, a 1 needs a sure number of its size."""
+    """Any edge or twig is a 1, so among doubtful things, a 1 needs a sure number of its size."""
     if finding.verdict.text != "1" or any(0.6 < finding.word.height / size < 1.7 for size in sizes):
         return finding
     return replace(finding, verdict=replace(finding.verdict, sure=False))

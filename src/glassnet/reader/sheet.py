@@ -115,7 +115,8 @@ def _page_tilt(found: Blobs, ruled: bool) -> float:
     size = usual_height(found.all)
     is_grid = ruled and len(found.points) > 4 * found.pen * max(width, size)
     is_text = width > 3 * size and (len(found.all) > 5 or width < 2 * size * len(found.all))
-    is_cropped = len(found.labels) < 1.8 * size  # to one line, which leaves it no room to be tilted
+    # A picture that is cropped to one line leaves it no room to be tilted.
+    is_cropped = len(found.labels) < min(1.8 * size, 30 * found.pen)
     if is_cropped or not (is_grid or is_text):
         return 0.0
     tilt = rules.tilt_of(found.points, 1.08 if is_text else 1.3)

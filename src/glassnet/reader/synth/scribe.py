@@ -40,7 +40,7 @@ class Scribe:
         return self.paper.wear(rng, *writing.draw()), text
 
     def number(self, rng: Random, text: str) -> Line:
-        if rng.random() < 0.065:
+        if rng.random() < 0.12:
             writing = Writing(Style.printed(rng), rng)
             self._type(writing, rng.choice(self.print_fonts), text + "." * (rng.random() < 0.05))
         else:
