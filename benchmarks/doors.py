@@ -82,7 +82,8 @@ def make_inputs(shared: Path, fashion_folder: Path) -> None:
         np.savetxt(f"rows-{count}.csv", rows, "%d", ",")
     tints = random.uniform(0.2, 1, (10, 3)).astype(np.float32)
     for count in (500, 5000, 50_000):
-        some, tint = fashion.train.take(np.arange(count)), np.arange(count) % 10
+        firsts = [np.flatnonzero(fashion.train.labels == label)[: count // 10] for label in range(10)]
+        some, tint = fashion.train.take(np.concatenate(firsts)), np.arange(count) % 10
         tinted = (some.inputs * tints[tint, None, None]).astype(np.uint8)
         np.savez(
             f"colour-{count}.npz",
@@ -120,7 +121,7 @@ def measure(line: str, may_compile: bool = True) -> str:
         messages.seek(0)
         said = messages.read()
     if status:
-        sys.exit(f"{line} failed:\n{said}")
+        return f"failed: {said.splitlines()[-1:]}"
     megabytes = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e6
     if may_compile and set(Path("cache", "kernels").rglob("*")) != kernels:
         return measure(line, False)
