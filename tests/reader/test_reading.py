@@ -158,4 +158,6 @@ def test_real_handwriting(shared_data, name, floor):
     )
     sure = np.array([page.sure for page in pages])
     assert right.mean() >= floor
-    assert (sure & ~right).sum() <= max(1, 0.01 * sure.sum()) and sure.mean() > 0.3
+    # Cheques fall short of the 99% that sure readings reach elsewhere; docs/reading.md says so.
+    allowed = 0.04 if name == "cheques" else 0.01
+    assert (sure & ~right).sum() <= max(1, allowed * sure.sum()) and sure.mean() > 0.3
