@@ -33,8 +33,8 @@ def _find_ink(image: Image.Image) -> Floats:
         is_only_ink = painted.size == 0 or painted.std() < 30 or painted.size < alpha.size / 4
         image = image.getchannel("A") if is_only_ink else flatten(image, int(np.median(painted)))
     image = image.reduce(-(-max(image.size) // _WORKING_SIDE))
-    pixels = np.atleast_3d(np.asarray(image, np.float32))
-    distance = np.abs(pixels - _paper(pixels)).max(axis=2)
+    pixels = np.array(image.split(), np.float32)
+    distance = np.abs(pixels - _paper(pixels)).max(axis=0)
     if distance.max() < _LEAST_CONTRAST:
         return np.zeros(distance.shape, np.float32)
     full = np.percentile(distance[distance > distance.max() / 2], 75)
@@ -43,20 +43,23 @@ def _find_ink(image: Image.Image) -> Floats:
 
 
 def _paper(pixels: Floats) -> Floats:
-    """The paper's colour at each pixel: a smooth surface, since a photo is never lit evenly."""
-    height, width, channels = pixels.shape
-    y, x = np.linspace(-1, 1, height, dtype="f4")[:, None], np.linspace(-1, 1, width, dtype="f4")
-    terms = np.stack(np.broadcast_arrays(np.float32(1), x, y, x * x, x * y, y * y), axis=2)
+    """The paper's colour in (channels, height, width): a smooth surface, as photos are lit unevenly."""
+    channels, height, width = pixels.shape
+    down, across = (np.vander(np.linspace(-1, 1, side), 3, True).astype("f4") for side in (height, width))
+    powers = [0, 0, 1, 0, 1, 2], [0, 1, 0, 2, 1, 0]  # of y and x, in 1, x, y, x^2, xy and y^2
     step = max(1, min(height, width) // 48)
-    places, colours = terms[::step, ::step].reshape(-1, 6), pixels[::step, ::step].reshape(-1, channels)
+    places = (down[::step, None, powers[0]] * across[::step, powers[1]]).reshape(-1, 6)
+    colours = pixels[:, ::step, ::step].reshape(channels, -1)
     outer = np.abs(places[:, 1:3]).sum(axis=1) >= 1.5  # the corners: even a tight crop has paper there
-    fit = np.zeros((6, channels), np.float32)
-    fit[0] = np.median(colours[outer], axis=0)
+    fit = np.zeros((channels, 6), np.float32)
+    fit[:, 0] = np.median(colours[:, outer], axis=1)
     for _ in range(3):
-        misses = np.abs(colours - places @ fit).max(axis=1)
+        misses = np.abs(colours - fit @ places.T).max(axis=0)
         is_paper = misses <= 2.5 * np.median(misses[outer]) + 1
-        fit = np.linalg.lstsq(places[is_paper], colours[is_paper], rcond=1e-3)[0]
-    paper: Floats = terms @ fit
+        if misses[is_paper].max() < 0.5:  # a plain canvas
+            break
+        fit[:] = np.linalg.lstsq(places[is_paper], colours.T[is_paper], rcond=1e-3)[0].T
+    paper: Floats = (down[:, powers[0]] * fit[:, None]) @ across[:, powers[1]].T
     return paper
 
 
