@@ -65,7 +65,9 @@ class Course:
             part, report = np.split(report, [mark - self.step])
             self.step += len(part)
             self.epochs = round(self.epochs * self.steps_per_epoch + len(part), 6) / self.steps_per_epoch
-            self.unmarked = (batch * np.append(part[:, :2].sum(axis=0), len(part)) + self.unmarked).tolist()
+            terms = batch * np.column_stack([part[:, :2], np.ones(len(part))])
+            # Added one by one, so that the sums do not depend on where a run of steps ends.
+            self.unmarked = np.vstack([self.unmarked, terms]).cumsum(axis=0)[-1].tolist()
             if self.step == mark:
                 (cost, right, pictures), self.unmarked = self.unmarked, [0.0, 0.0, 0.0]
                 train = {"cost": cost / pictures, "accuracy": right / pictures}
