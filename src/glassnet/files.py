@@ -18,7 +18,7 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
             os.fsync(file.fileno())
         draft.replace(path)
     except OSError as error:
-        if error.filename in (None, str(draft)):  # A full disk names no file, and the draft's name is no help.
+        if error.filename in (None, str(draft)):  # A full disk names no file; the draft's name is no help.
             error.filename = str(path)
         raise
     finally:

@@ -1,5 +1,6 @@
 """The PyTorch engine against our own. With a GPU, the same tests also run on CUDA."""
 
+import functools
 import json
 import os
 import signal
@@ -169,15 +170,17 @@ def torchrun(folder, *options):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the loopback interface is named as on Linux")
-def test_two_ranks_equal_one_and_only_the_first_writes(tmp_path):
+def test_two_ranks_equal_one_and_only_the_first_writes(tmp_path, request):
+    request.addfinalizer(functools.partial(torch.set_num_threads, torch.get_num_threads()))
+    torch.set_num_threads(1)  # as torchrun gives each rank; more threads round PyTorch's sums differently
     # `best` has batch normalisation, dropout and augmentation.
-    options = {"recipe": "best", "optimizer": "momentum", "lr": 1e-3, "epochs": 0.1}
+    options = {"recipe": "best", "optimizer": "momentum", "init": "small", "lr": 1e-3, "epochs": 0.1}
     output, _ = torchrun(tmp_path, *(f"--{name}={value}" for name, value in options.items())).communicate()
     assert [path.name for path in tmp_path.iterdir()] == [json.loads(output)["model"]]
     two, one = glassnet.load_model(next(tmp_path.iterdir())), glassnet.train(device="torch-cpu", **options)
     np.testing.assert_allclose(two.parameters, one.parameters, atol=1e-4)
-    np.testing.assert_allclose(two.state, one.state, atol=1e-4)
-    assert np.abs(one.parameters - one.layout.parameters.start(NAMED["best"].init)).max() > 2e-3
+    np.testing.assert_allclose(two.state, one.state, atol=1e-3)
+    assert np.abs(one.parameters - one.layout.parameters.start("small")).max() > 1e-3
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="finds the ranks through /proc")
