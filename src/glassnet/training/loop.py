@@ -79,13 +79,10 @@ def fit(
         )
         return dataclasses.replace(model, **engine.snapshot()._asdict(), record=record)
 
-    stops_at_marks = bool(watch or progress or recipe.l2 or recipe.min_step_norm) and not engine.is_remote
     timer = _SavingTimer()
     with _deferred_interrupt() as interrupted:
         while course.step < course.last_step:
-            until = course.next_epoch() if engine.is_remote else min(course.step + leg, course.last_step)
-            if stops_at_marks:
-                until = min(until, course.next_mark())
+            until = course.next_epoch() if engine.is_remote else min(course.step + leg, course.next_mark())
             report, batch = _take_steps(engine, source, recipe, course, until - course.step)
             if course.add(report, batch):
                 course.history[-1] |= _scores(course, recipe, checkpoint, watch or {})
