@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from PIL import ImageFont
 
+from glassnet.reader.strip import DIGITS
 from glassnet.reader.synth import glyphs
 from glassnet.reader.synth.glyphs import Hand
 from glassnet.reader.synth.haste import hasty_hand
@@ -26,10 +27,13 @@ SteveHand TomsonTalks YuseiMagic* Z003*"""
 PRINT_FONTS = """C059* Cabin-Regular ComicNeue-Bold DejaVu* LeagueSpartan-[LR]* Liberation* Manrope-[LMR]*
 Nimbus* OpenSans-Regular P052* Roboto-[LMR]* Sora-[BLMR]* URWBookman* URWGothic*"""
 
+WEB_FONTS = Path(__file__).with_name("reader_fonts.txt").read_text().split()  # as Fontsource names them
+
 MNIST_HELD_OUT = 4000
+FONTS_HELD_OUT = 8  # every eighth
 
 
-def scribes(data: Path) -> tuple[Scribe, Scribe]:
+def scribes(data: Path, work: Path) -> tuple[Scribe, Scribe]:
     """One scribe to learn from, and one with other writers' digits, to check and calibrate by."""
     rng, folder = np.random.default_rng(0), data / "reader-training"
     images = np.frombuffer(
@@ -44,26 +48,48 @@ def scribes(data: Path) -> tuple[Scribe, Scribe]:
     pens, other_pens = pen_digits(folder / "pendigits.jsonl.gz")
     script_fonts, print_fonts = _fonts(SCRIPT_FONTS), _fonts(PRINT_FONTS)
     sturdy = [font for font in script_fonts if font["8"][0].pen > 0.06]  # hairlines are lost in tracing
-    font_digits = {digit: [font[digit][0] for font in sturdy] for digit in "0123456789"}
+    web_fonts = _web_fonts(work)
+    other_fonts = web_fonts[::FONTS_HELD_OUT]
+    del web_fonts[::FONTS_HELD_OUT]
     templates = template_hand(200, rng)
     hands = [
-        (mnist, 32),
-        (pens, 14),
-        (hasty_hand(pens, 4, rng), 11),
-        (templates, 10),
-        (hasty_hand(templates, 2, rng), 17),
-        (_scans(folder / "kensanata"), 6),
-        (_arrays(folder / "optdigits.npz"), 3),
+        (mnist, 26),
+        (pens, 12),
+        (hasty_hand(pens, 4, rng), 10),
+        (templates, 8),
+        (hasty_hand(templates, 2, rng), 15),
+        (_scans(folder / "kensanata"), 7),
+        (_arrays(folder / "optdigits.npz"), 2),
         (_arrays(folder / "semeion.npz", width=0.75), 2),
-        (_arrays(folder / "hwd-1000.npz", dark_ink=True), 3),
-        (font_digits, 4),
+        (_arrays(folder / "hwd-1000.npz", dark_ink=True), 2),
+        (_digits_of(sturdy + web_fonts), 16),
     ]
+    word_fonts = 3 * script_fonts + web_fonts
+    others = [other_mnist, other_pens, _digits_of(other_fonts)]
     return (
         Scribe(
-            [hand for hand, _ in hands], [share for _, share in hands], script_fonts, print_fonts, Paper(rng)
+            [hand for hand, _ in hands], [share for _, share in hands], word_fonts, print_fonts, Paper(rng)
         ),
-        Scribe([other_mnist, other_pens], [1, 1], script_fonts, print_fonts, Paper(rng, 60)),
+        Scribe(others, [1, 1, 1], other_fonts, print_fonts, Paper(rng, 60)),
     )
+
+
+def _digits_of(fonts: list[Hand]) -> Hand:
+    """Each at full height, since a font may have small, old-style figures."""
+    return {digit: [glyphs.from_picture(font[digit][0].picture) for font in fonts] for digit in DIGITS}
+
+
+def _web_fonts(work: Path) -> list[Hand]:
+    hands = []
+    for name in WEB_FONTS:
+        file = work / f"node_modules/@fontsource/{name}/files/{name}-latin-400-normal.woff2"
+        if not (file.exists() or (file := file.with_stem(f"{name}-latin-400-italic")).exists()):
+            packages = " ".join(f"@fontsource/{name}" for name in WEB_FONTS)
+            raise SystemExit(f"No font {name} in {work}. Run: npm install --prefix {work} {packages}")
+        _, top, _, bottom = ImageFont.truetype(file, 64).getbbox("8")
+        font = ImageFont.truetype(file, round(64 * 50 / (bottom - top)))
+        hands.append(glyphs.hand_from_font(font, bolder=1.5))  # or hairlines would be lost in tracing
+    return hands
 
 
 def _fonts(patterns: str) -> list[Hand]:

@@ -7,6 +7,7 @@ WORK_FOLDER keeps the composed lines (8 KB a row) and the checkpoint, so a stopp
 
 import argparse
 import dataclasses
+import multiprocessing
 import time
 from functools import partial
 from pathlib import Path
@@ -23,7 +24,7 @@ from glassnet.reader.recogniser import SHIPPED, probabilities, recognise
 from glassnet.reader.sheet import View, cut_strip
 from glassnet.reader.spelling import is_number, spellings
 from glassnet.reader.strip import ALPHABET, HEIGHT, INK_HEIGHT, MARGIN, Grey
-from glassnet.reader.synth.scribe import ROW_SYMBOLS, ROW_WIDTH, Line, Scribe, pack
+from glassnet.reader.synth.scribe import ROW_WIDTH, Line, Scribe, pack
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Examples
@@ -72,15 +73,26 @@ def new_model() -> Model:
     )
 
 
+_forked = []  # workers inherit this, so the glyphs need not be sent to them
+
+
+def _call_forked(start: int) -> np.ndarray:
+    return _forked[-1](start)
+
+
 def composed(scribe: Scribe, rows: int, folder: Path) -> tuple[np.ndarray, np.ndarray]:
     pictures_file, targets_file = folder / f"pictures-{rows}.npy", folder / f"targets-{rows}.npy"
     if not targets_file.exists():
         pictures = np.lib.format.open_memmap(pictures_file, "w+", np.uint8, (rows, HEIGHT, ROW_WIDTH, 1))
-        targets = np.empty((rows, ROW_SYMBOLS), np.int32)
-        for start in range(0, rows, BLOCK):
-            rng, place = Random(start), slice(start, start + BLOCK)
-            pictures[place], targets[place] = pack(lambda rng=rng: scribe.line(rng), len(targets[place]), rng)
-        np.save(targets_file, targets)
+
+        def compose(start: int) -> np.ndarray:
+            rng, place = Random(start), pictures[start : start + BLOCK]
+            place[:], targets = pack(lambda: scribe.line(rng), len(place), rng)
+            return targets
+
+        _forked.append(compose)
+        with multiprocessing.get_context("fork").Pool() as pool:
+            np.save(targets_file, np.concatenate(pool.map(_call_forked, range(0, rows, BLOCK), 1)))
     return np.load(pictures_file, mmap_mode="r"), np.load(targets_file)
 
 
@@ -135,7 +147,7 @@ def main() -> None:
     arguments.work.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
 
-    scribe, other_scribe = scribes(arguments.data)
+    scribe, other_scribe = scribes(arguments.data, arguments.work)
     rng = Random(-1)
     held_out = pack(lambda: other_scribe.line(rng), 1000, rng)
     source = Examples(*composed(scribe, arguments.rows, arguments.work), RECIPE.batch_size, seed=0)

@@ -25,6 +25,7 @@ from glassnet.reader.recogniser import probabilities
 from glassnet.reader.sheet import View
 from glassnet.reader.spelling import is_number, spellings
 from glassnet.reader.strip import ALPHABET, HEIGHT, INK_HEIGHT, MARGIN, STEP, Grey, stretch_contrast
+from glassnet.reader.synth.pens import wobble
 from glassnet.reader.synth.scribe import Line
 
 
@@ -141,15 +142,10 @@ def _distorted(strip: Grey, rng: Random) -> Grey:
     down = min(rng.lognormvariate(0, 0.09), (HEIGHT - 1) / INK_HEIGHT)
     across, shear = down * rng.lognormvariate(0, 0.17), rng.gauss(0, 0.2)
     width = round((strip.shape[1] - 2 * MARGIN) * across + abs(shear) * HEIGHT / 2) + 2 * MARGIN
-    # Where each pixel comes from is set on a coarse grid, and smoothed in between.
     noise = np.random.default_rng(rng.getrandbits(32))
-    rows, columns = 4, width // 9 + 2
-    bend = cv2.resize(
-        noise.standard_normal((rows, columns, 2), np.float32), (width, HEIGHT), interpolation=cv2.INTER_CUBIC
-    )
     x = np.arange(width, dtype=np.float32) - (width - 1) / 2
     y = np.arange(HEIGHT, dtype=np.float32)[:, None] - (HEIGHT - 1) / 2
-    bend = np.asarray(bend, np.float32) * rng.uniform(0.3, 1.3)
+    bend = wobble(width, HEIGHT, rng.uniform(0.3, 1.3), rng)
     bend[..., 0] += x / across + shear * y + (strip.shape[1] - 1) / 2
     bend[..., 1] += y / down + x * (rng.gauss(0, 3) / (width + 20)) + (HEIGHT - 1) / 2 + rng.gauss(0, 1)
     paper = int(np.median(strip[::3, ::3]))

@@ -74,13 +74,13 @@ def hand_from_pictures(pictures: Iterable[Grey], labels: Iterable[int]) -> Hand:
     return dict(hand)
 
 
-def hand_from_font(font: ImageFont.FreeTypeFont) -> Hand:
-    """A font's digits, letters and signs, each at its own height on the line."""
+def hand_from_font(font: ImageFont.FreeTypeFont, bolder: float = 0) -> Hand:
+    """A font's digits, letters and signs, each at its own height on the line, and `bolder` pixels fatter."""
     size = int(font.size)
 
     def ink(character: str) -> Grey:
         page = Image.new("L", (4 * size, 4 * size))
-        ImageDraw.Draw(page).text((size, 2.5 * size), character, fill=255, font=font, anchor="ls")
+        ImageDraw.Draw(page).text((size, 2.5 * size), character, 255, font, "ls", stroke_width=bolder / 2)
         return np.asarray(page)
 
     _, top, _, height = cv2.boundingRect(ink("8"))

@@ -52,6 +52,13 @@ def closing_marks(rng: Random) -> list[Glyph]:
     return rng.choice(([stop], [stop], [stop], [dash], [dash], [stop, dash], [stop, dash], [equals]))
 
 
+def loop(rng: Random) -> Glyph:
+    """One of a run of zeros that are made without lifting the pen, and so hang together at the foot."""
+    turn = np.linspace(0, 2 * math.pi, 24)
+    x = rng.uniform(0.42, 0.58) * np.sin(turn) + rng.uniform(0.08, 0.13) * (turn - math.pi)
+    return Glyph(*join([np.stack([x, np.cos(turn) / 2], axis=1)]))
+
+
 def ring(rng: Random, right: float) -> Points:
     """Around what is written from 0 to `right`."""
     turn = np.linspace(0, rng.uniform(5.9, 7), 30) + rng.uniform(0, 7)

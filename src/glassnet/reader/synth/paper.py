@@ -77,7 +77,7 @@ class Paper:
             other = np.roll(ink[:, ::-1], (rng.randrange(HEIGHT), rng.randrange(width)), axis=(0, 1))
             background += rng.uniform(0.08, 0.22) * other
         if chance() < (0.42 if len(gaps) > 1 else 0.15):
-            pattern = rng.uniform(0.08, 0.4) * _swatch(rng, self._patterns, width)
+            pattern = rng.triangular(0.06, 0.42, 0.15) * _swatch(rng, self._patterns, width)
             if chance() < 0.4:  # the picture ends inside the strip
                 pattern[: rng.randint(0, 3)] = pattern[HEIGHT - rng.randint(0, 3) :] = 0
                 pattern[:, : rng.randint(0, 5)] = pattern[:, width - rng.randint(0, 5) :] = 0
@@ -123,8 +123,10 @@ def _defocus(rng: Random, ink: Tones, on_screen: bool) -> Tones:
         elif rng.random() < 0.4:
             small = np.minimum(small * rng.uniform(1, 1.8), 1)
         return np.asarray(cv2.resize(small, size, interpolation=cv2.INTER_LINEAR), np.float32)
-    if kind < 0.5 and not on_screen:
-        return np.asarray(cv2.GaussianBlur(ink, (5, 5), rng.uniform(0.4, 0.85)), np.float32)
+    if kind < 0.68 and not on_screen:
+        blurred = cv2.GaussianBlur(ink, (5, 5), rng.uniform(0.4, 0.85))
+        # Cameras and scanners each have their own curve of tones, which thickens or thins a blurred line.
+        return np.asarray(cv2.pow(blurred, rng.lognormvariate(0, 0.2)), np.float32)
     return ink
 
 

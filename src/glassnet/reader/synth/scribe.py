@@ -32,15 +32,15 @@ class Scribe:
     def line(self, rng: Random) -> Line:
         """Any line: mostly numbers, and some of everything that could be mistaken for one."""
         kind = rng.random()
-        if kind < 0.865:
-            return self.number(rng, texts.number(rng))
         if kind < 0.875:
+            return self.number(rng, texts.number(rng))
+        if kind < 0.887:
             return self.paper.clutter(rng), NOT_A_NUMBER
-        writing, text = self._words(rng) if kind < 0.96 else self._doodle(rng)
+        writing, text = self._words(rng) if kind < 0.965 else self._doodle(rng)
         return self.paper.wear(rng, *writing.draw()), text
 
     def number(self, rng: Random, text: str) -> Line:
-        if rng.random() < 0.12:
+        if rng.random() < 0.1:
             writing = Writing(Style.printed(rng), rng)
             self._type(writing, rng.choice(self.print_fonts), text + "." * (rng.random() < 0.05))
         else:
@@ -54,13 +54,16 @@ class Scribe:
         hand = rng.choices(self.hands, self.shares)[0]
         habits: dict[str, Glyph] = {}
         joined_zeros = "00" in text and rng.random() < 0.4
-        zero_size = rng.uniform(0.42, 0.9) if text.strip("0") and rng.random() < 0.3 else 1.0
+        looped_zeros = joined_zeros and text[0] != "0" and style.traced and rng.random() < 0.25
+        is_small = text.strip("0") and rng.random() < (0.55 if "00" in text else 0.3)
+        zero_size = rng.uniform(0.42, 0.9) if is_small else 1.0
+        dwindling = rng.uniform(-0.15, 0.45) / len(text) if len(text) > 2 and rng.random() < 0.3 else 0.0
         zero_drop = (1 - zero_size) * rng.uniform(-0.4, 0.5)
         tails = rng.uniform(0.1, 0.45) if len(text) > 1 and rng.random() < 0.15 else 0.0
         previous, last = "", np.empty((0, 2), np.float32)
-        for character in text:
+        for place, character in enumerate(text):
             if character not in DIGITS:
-                writing.add(marks.separator(rng, character))
+                (writing.add_point if character in ".," else writing.add)(marks.separator(rng, character))
                 previous = ""
                 continue
             if character not in habits or rng.random() < 0.5:
@@ -76,8 +79,14 @@ class Scribe:
                     size *= rng.uniform(1.1, 1.5)
             writing.right += rng.uniform(0.1, 0.6) * (previous != "" and rng.random() < 0.04)
             joined = joined_zeros and previous + character == "00"
-            points = writing.add(habits[character], -rng.random() * max(style.gap, 0.05) * joined, size, drop)
-            if joined or (previous and rng.random() < style.joins):
+            size *= 1 - dwindling * (place - len(text) / 2)
+            looped = looped_zeros and character == "0" and "00" in text[place - 1 : place + 2]
+            glyph = marks.loop(rng) if looped else habits[character]
+            closer = 0 if looped else rng.random() * max(style.gap, 0.05)
+            points = writing.add(glyph, -closer * joined, size, drop)
+            if joined and looped:
+                writing.strokes.append(marks.arc(*last[-1], *points[0]))
+            elif joined or (previous and rng.random() < style.joins):
                 writing.link(last, points, over_the_top=joined or previous in "05")
             previous, last = character, points
 

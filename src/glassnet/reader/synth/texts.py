@@ -17,11 +17,11 @@ def digits(rng: Random, count: int) -> str:
 def number(rng: Random) -> str:
     """A number as people write them: a count, a measurement, a sum of money, a date, a time or a code."""
     kind = rng.random()
-    if kind < 0.33:
+    if kind < 0.28:
         return digits(rng, 1)
-    if kind < 0.66:
-        return digits(rng, rng.choice((2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8)))
-    if kind < 0.71:  # doubled digits are easily read as one
+    if kind < 0.63:
+        return digits(rng, rng.choice((2, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 7, 8)))
+    if kind < 0.68:  # doubled digits are easily read as one
         runs = rng.choices(DIGITS + "1110", k=rng.randint(1, 3))
         return "".join(digit * rng.choice((1, 2, 2, 2, 3)) for digit in runs)[:7]
     if kind < 0.79:

@@ -10,9 +10,10 @@ import numpy as np
 from glassnet.reader.strip import HEIGHT, INK_HEIGHT, MARGIN, Grey
 from glassnet.reader.synth.glyphs import Glyph, Points, join
 from glassnet.reader.synth.marks import arc
+from glassnet.reader.synth.pens import draw_dot, draw_strokes, wobble
 
 ZOOM = 3  # strokes are drawn this much larger, then shrunk, which gives pens of fractional width
-_SHIFT = 3  # OpenCV takes coordinates in eighths of a pixel
+_BANDS = 8  # in which a character's sides are measured, from well above it to well below
 
 
 @dataclass(frozen=True)
@@ -28,24 +29,27 @@ class Style:
     tilt: float
     joins: float  # the chance that the pen stays down between two characters
     traced: bool  # whether glyphs that have a picture are drawn from their strokes all the same
+    nesting: float = 0.0  # how far a character may reach over or under its neighbour
 
     @staticmethod
     def handwritten(rng: Random, length: int) -> "Style":
-        hurried = length > 1 and rng.random() < 0.48
+        hurried = length > 1 and rng.random() < 0.58
         is_bold = length == 1 and rng.random() < 0.2  # one digit, filling a small picture
+        aspect = max(rng.lognormvariate(0.07, 0.25), 0.68) if hurried else rng.lognormvariate(0.03, 0.17)
         return Style(
             pen=min(
-                (0.17 if is_bold else 0.078) * rng.lognormvariate(0, 0.42),
-                0.13 if hurried else 0.18 if length > 1 else 0.26,
+                (0.17 if is_bold else 0.082) * rng.lognormvariate(0, 0.3 if hurried else 0.42),
+                0.11 * min(aspect, 1.2) if hurried else 0.17 if length > 1 else 0.26,
             ),
-            aspect=max(rng.lognormvariate(0.12, 0.3), 0.7) if hurried else rng.lognormvariate(0.03, 0.17),
-            slant=rng.uniform(-0.1, 0.8) if hurried else rng.gauss(0.05, 0.16),
+            aspect=aspect,
+            slant=rng.triangular(-0.25, 0.9, 0.2) if hurried else rng.gauss(0.05, 0.16),
             upright=0.8 if hurried else rng.choice((0, 0.7)),
-            gap=rng.uniform(-0.12, 0.2) if hurried else rng.choice((0.03, 0.12, 0.2, rng.uniform(0.2, 0.8))),
-            unrest=rng.uniform(0.6, 1.9) if hurried else rng.uniform(0.4, 1.2),
+            gap=rng.uniform(-0.06, 0.27) if hurried else rng.choice((0.03, 0.12, 0.2, rng.uniform(0.2, 0.8))),
+            unrest=rng.uniform(0.5, 1.7) if hurried else rng.uniform(0.4, 1.2),
             tilt=rng.gauss(0, 0.16 / (0.6 + length**0.8)),
-            joins=rng.choice((0, 0.2, 0.6)) if hurried else 0,
-            traced=rng.random() < (0.85 if hurried else 0.5),
+            joins=rng.choice((0, 0, 0.2, 0.5)) if hurried else 0,
+            traced=rng.random() < (0.8 if hurried else 0.5),
+            nesting=rng.choice((0, 0.15, 0.35) if hurried else (0, 0, 0.15)),
         )
 
     @staticmethod
@@ -71,6 +75,7 @@ class Writing:
     style: Style
     rng: Random
     strokes: list[Points] = field(default_factory=list)
+    dots: list[tuple[Points, bool]] = field(default_factory=list)  # each with whether it is faint
     pictures: list[tuple[Glyph, Points]] = field(default_factory=list)  # each with its (3, 2) placing
     outlines: list[Points] = field(default_factory=list)  # whatever decides how the line is cropped
     gaps: list[float] = field(default_factory=list)  # the x between each two characters
@@ -96,10 +101,14 @@ class Writing:
             right - left < 0.3 or float(np.ptp(points[:, 1])) < 0.3
         )  # and would vanish into a neighbour
         gap = max(gap, 0.03 + pen if is_narrow or self.after_narrow else pen - 0.2 * style.aspect)
+        if style.nesting and self.outlines and gap < 0.3 and not (is_narrow or self.after_narrow):
+            # Ink that nests comes closer than boxes that touch, so it keeps a pen's width away.
+            room = _room(self.outlines[-1], points + placing[2]) + self.right - left
+            gap = min(gap, max(gap - style.nesting, max(gap, 1.15 * pen) - room))
         self.after_narrow = is_narrow
         self.gaps.append(self.right + gap / 2)
         placing[2, 0] = self.right + gap - left
-        self.right += gap + right - left
+        self.right += max(gap + right - left, 0)
         points += placing[2]
         self.outlines.append(points)
         if glyph.picture is None or style.traced:
@@ -110,6 +119,17 @@ class Writing:
             again = points + np.array([gauss(0, 0.04), gauss(0, 0.03)], np.float32)
             self.strokes += [again[stroke] for stroke in glyph.strokes]
         return points
+
+    def add_point(self, point: Glyph) -> None:
+        """Writes a point or a comma, which may be faint, or touch the digit before it."""
+        kind = self.rng.random()
+        self.add(point)
+        mark = self.strokes[-1]
+        if kind < 0.1 and len(self.outlines) > 1:
+            room = _room(self.outlines[-2], mark) - self.style.pen * self.rng.uniform(1.1, 1.6)
+            mark[:, 0] -= min(room, 0.25)
+        if np.ptp(mark[:, 1]) < 0.2:
+            self.dots.append((self.strokes.pop(), kind > 0.86))
 
     def link(self, first: Points, second: Points, over_the_top: bool) -> None:
         """Keeps the pen down from one character to the next."""
@@ -143,15 +163,23 @@ class Writing:
         canvas = np.zeros((HEIGHT * ZOOM, width * ZOOM), np.uint8)
         if self.strokes:
             points, strokes = join(self.strokes)
-            pixels = ((self._sway(points, waves) @ matrix + offset) * 2**_SHIFT).astype(np.int32)
-            canvas = self._ink(canvas, [pixels[stroke] for stroke in strokes], pen * scale * ZOOM)
+            pixels = self._sway(points, waves) @ matrix + offset
+            canvas = draw_strokes(canvas, pixels, strokes, pen * scale * ZOOM, rng)
         for glyph, placing in self.pictures:
             _paste(canvas, glyph, placing[:2] @ matrix, placing[2] @ matrix + offset)
         if self.pictures and rng.random() < 0.25:
-            change = cv2.dilate if pen < 0.1 or (len(self.gaps) == 1 and rng.random() < 0.6) else cv2.erode
-            size = rng.randint(2, 5) if change is cv2.dilate else 2
+            change = cv2.dilate if pen < 0.12 or (len(self.gaps) == 1 and rng.random() < 0.6) else cv2.erode
+            size = rng.randint(2, 5 if len(self.gaps) == 1 else 3) if change is cv2.dilate else 2
             canvas = np.asarray(change(canvas, np.ones((size, size), np.uint8)), np.uint8)
+        for points, faint in self.dots:
+            draw_dot(canvas, self._sway(points, waves) @ matrix + offset, pen * scale * ZOOM, faint, rng)
         ink = cv2.resize(canvas, (width, HEIGHT), interpolation=cv2.INTER_AREA)
+        if self.pictures and style.unrest and rng.random() < 0.6:  # pictures cannot sway as strokes do
+            shift = wobble(width, HEIGHT, rng.uniform(0.4, 1.1), rng)
+            ink = cv2.remap(ink, shift[..., 0], shift[..., 1], cv2.INTER_LINEAR | cv2.WARP_RELATIVE_MAP)
+        if style.unrest and len(self.gaps) > 1 and rng.random() < 0.05:  # the picture was cropped too tightly
+            cut = rng.randint(1, 2)
+            ink[rng.choice((slice(int(top) + cut), slice(int(top + rows) - cut + 1, None)))] = 0
         return np.asarray(ink, np.uint8), [x * scale + float(offset[0]) / ZOOM for x in self.gaps[1:]]
 
     def _waves(self) -> Points:
@@ -166,16 +194,14 @@ class Writing:
         swayed: Points = points + np.sin(points @ waves[:2] + waves[2]) @ waves[3:].T
         return swayed
 
-    def _ink(self, canvas: Grey, strokes: list[np.typing.NDArray[np.int32]], pen: float) -> Grey:
-        if self.rng.random() < 0.8 or pen < 4:
-            cv2.polylines(canvas, strokes, False, 255, max(round(pen) - 1, 1), cv2.LINE_8, _SHIFT)
-            return canvas
-        # A nib is broad one way and a hairline the other.
-        cv2.polylines(canvas, strokes, False, 255, self.rng.randint(1, 2), cv2.LINE_8, _SHIFT)
-        size = round(pen) + 1
-        nib, drop = np.zeros((size, size), np.uint8), round(self.rng.uniform(-0.2, 0.5) * size)
-        cv2.line(nib, (0, size // 2 - drop), (size - 1, size // 2 + drop), 1)
-        return np.asarray(cv2.dilate(canvas, nib), np.uint8)
+
+def _room(first: Points, second: Points) -> float:
+    """How far `second` could move left before it met `first`."""
+    sides = np.full((2, _BANDS), -99, np.float32)
+    for side, points, sign in zip(sides, (first, second), (1, -1), strict=True):
+        bands = ((points[:, 1] + 0.8) * (_BANDS / 1.6)).clip(0, _BANDS - 1).astype(np.intp)
+        np.maximum.at(side, bands, sign * points[:, 0])
+    return float(-sides.sum(axis=0).max())
 
 
 def _paste(canvas: Grey, glyph: Glyph, matrix: Points, offset: Points) -> None:
