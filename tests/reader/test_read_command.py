@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -62,3 +63,28 @@ def test_annotations_replace_nothing_unasked(run, tmp_path):
     assert "exists already" in run(".", "--annotate", "boxes").stderr
     assert run(".", "--annotate", "boxes", "--force").returncode == 0
     assert {path.name for path in (tmp_path / "in" / "boxes").iterdir()} == names
+
+
+@pytest.mark.parametrize("start", ["fork", "spawn"])
+def test_worker_processes_read_as_one_process_does(run, tmp_path, start):
+    for copy in range(10):
+        for name in ("=a.png", "c.png"):
+            (tmp_path / "in" / f"{copy}{name}").write_bytes((tmp_path / "in" / name).read_bytes())
+    (tmp_path / "in" / "bad.jpg").write_text("oops")
+    script = (
+        "from glassnet.data import workers; from glassnet.apps.cli import main; "
+        f"workers.START_METHOD = '{start}'; workers._WORTH_PROCESSES['{start}'] = 2; main()"
+    )
+    alone, shared = (
+        subprocess.run(
+            [sys.executable, "-c", script, "read", "in", "--format", "jsonl", "--annotate", threads],
+            cwd=tmp_path,
+            env=os.environ | {"GLASSNET_THREADS": threads},
+            capture_output=True,
+            text=True,
+        )
+        for threads in "12"
+    )
+    assert (shared.stdout, shared.stderr) == (alone.stdout, alone.stderr)
+    assert len(shared.stdout.splitlines()) == len(list((tmp_path / "2").iterdir())) == 23
+    assert "bad.jpg is not a picture" in shared.stderr

@@ -1,17 +1,29 @@
 """Long jobs over many pictures: in order, on every core, with their progress reported."""
 
+import os
+import signal
+import sys
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from contextvars import ContextVar
-from typing import TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
+from glassnet.errors import GlassnetError
 from glassnet.kernels.tape import thread_count
+
+if TYPE_CHECKING:
+    from concurrent.futures import Executor
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 Watcher = Callable[[str, int, int], None]
 
+START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # Windows has no fork, and macOS's is unsafe
+_WORTH_PROCESSES = {"fork": 24, "spawn": 600}  # items; a spawned worker has to import everything again
+
+_work: ContextVar[Callable[[Any], Any]] = ContextVar("work")
 _watcher: ContextVar[Watcher | None] = ContextVar("watcher", default=None)
 
 
@@ -26,20 +38,73 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
-    """`work(item)` for each item, in order. It runs only a little ahead, so memory stays level."""
-    from concurrent.futures import Future, ThreadPoolExecutor
+    """`work(item)` for each item, in order, on threads. It runs only a little ahead, so memory stays level."""
+    from concurrent.futures import ThreadPoolExecutor
 
-    threads, watcher = thread_count(), _watcher.get()
-    pool = ThreadPoolExecutor(threads)
+    return _counted(_in_order(ThreadPoolExecutor(thread_count()), work, items), what, len(items))
+
+
+def in_processes(work: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
+    """Like `in_parallel`, for work that is mostly Python, which threads would have to take turns at.
+
+    `work`, the items and the results must pickle. It is for commands: a library may not fork its caller, nor
+    have the caller's script imported again.
+    """
+    if thread_count() == 1 or len(items) < _WORTH_PROCESSES[START_METHOD]:
+        return in_parallel(work, items, what)
+    return _counted(_from_processes(work, items), what, len(items))
+
+
+def _from_processes(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
+    from multiprocessing import get_context
+
+    first = work(items[0])  # here, so that what it loads or compiles is there for every worker
+    size = min(len(items) // (16 * thread_count()) + 1, 32)
+    bundles = [items[start : start + size] for start in range(1, len(items), size)]
+    pool = ProcessPoolExecutor(thread_count(), get_context(START_METHOD), _start_worker, (work,))
     try:
-        ahead = 4 * threads
-        running: deque[Future[Result]] = deque(pool.submit(work, item) for item in items[:ahead])
-        for index in range(len(items)):
+        for number, results in enumerate(_in_order(pool, _work_on, bundles)):
+            yield from results if number else [first, *results]
+    except BrokenProcessPool:
+        raise GlassnetError(
+            "A worker was stopped, perhaps for lack of memory. Set GLASSNET_THREADS=1 and try again."
+        ) from None
+
+
+def _start_worker(work: Callable[[Any], Any]) -> None:
+    from multiprocessing import parent_process
+
+    def leave_with_parent() -> None:  # a pool's workers would wait for ever for one that was killed
+        parent_process().join()  # type: ignore[union-attr]
+        os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
+    threading.Thread(target=leave_with_parent, daemon=True).start()
+    _work.set(work)
+
+
+def _work_on(bundle: Sequence[Any]) -> list[Any]:
+    return list(map(_work.get(), bundle))
+
+
+def _in_order(pool: "Executor", work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+    try:
+        ahead = 4 * thread_count()
+        running = deque(pool.submit(work, item) for item in items[:ahead])
+        for index in range(ahead, ahead + len(items)):
             result = running.popleft().result()
-            if index + ahead < len(items):
-                running.append(pool.submit(work, items[index + ahead]))
-            if watcher:
-                watcher(what, index + 1, len(items))
+            if index < len(items):
+                running.append(pool.submit(work, items[index]))
             yield result
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def _counted(results: Iterator[Result], what: str, total: int) -> Iterator[Result]:
+    watcher = _watcher.get()
+    with closing(results):  # type: ignore[type-var]
+        for done, result in enumerate(results, 1):
+            if watcher:
+                watcher(what, done, total)
+            yield result

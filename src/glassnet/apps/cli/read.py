@@ -63,7 +63,7 @@ def command(
     pages = unsure = failed = 0
     with output.results(out, form) as stream, progress_bar(printing_results=out is None):
         write = page_writer(stream, form, is_alone=files == [pictures[0]])
-        for page in read_each(files, reader, annotator):
+        for page in read_each(files, reader, annotator, processes=True):
             if isinstance(page, GlassnetError):
                 output.say(f"Left out: {page}")
                 failed += 1
