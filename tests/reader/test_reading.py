@@ -118,6 +118,46 @@ def test_tally_strokes_are_never_sure():
     assert not any(number.sure for number in read(~page.ink).numbers)
 
 
+def test_a_long_comma_stays_in_its_number():
+    page = Composer(Random(0), 300, 140)
+    end = page.type("19", 40, 60, 40)
+    page.type("54", end + 16, 60, 40)
+    page.draw([[(end + 9, 73), (end + 5, 94)]], 3)
+    assert read(~page.ink).text == "19,54"
+
+
+def test_short_rows_that_nearly_touch_stay_rows():
+    page = Composer(Random(0), 200, 220)
+    for row, text in enumerate(("27", "35", "64")):
+        page.type(text, 60, 60 + 44 * row, 40)
+    assert read(~page.ink).text == "27\n35\n64"
+
+
+def test_scattered_digits_are_not_taken_for_a_tilted_line():
+    page = Composer(Random(0), 520, 300)
+    for text, x, y in (("4", 230, 50), ("6", 400, 140), ("25", 60, 235)):
+        page.type(text, x, y, 60)
+    assert read(~page.ink).text == "4\n6\n25"
+
+
+def test_numbers_among_scraps_of_squared_paper_are_read():
+    page, rng = Composer(Random(0), 600, 400), Random(1)
+    for _ in range(150):
+        x, y = 20 * rng.randrange(1, 28), 20 * rng.randrange(1, 18)
+        page.draw([[(x + 20, y), (x, y), (x, y + 20)]], 1, tone=115)
+    page.type("504", 300, 130, 32)
+    page.type("75", 120, 250, 32)
+    assert read(~page.ink).text == "504\n75"
+
+
+@pytest.mark.parametrize(("first", "second", "sure"), [("25", "374", False), ("25", "36", True)])
+def test_a_narrow_gap_that_may_be_inside_one_number_is_doubted(first, second, sure):
+    page = Composer(Random(0), 400, 120)
+    page.type(second, page.type(first, 30, 60, 40) + 24, 60, 40)
+    reading = read(~page.ink)
+    assert (reading.text, reading.sure) == (f"{first} {second}", sure)
+
+
 def test_a_reading_does_not_depend_on_its_company():
     pictures = [KINDS["punctuated"](Random(index))[0] for index in range(12)]
     assert list(read_each(pictures))[::-1] == [read(picture) for picture in pictures[::-1]]

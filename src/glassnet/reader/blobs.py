@@ -60,7 +60,7 @@ def find_blobs(ink: Grey, floor: float = 0) -> Blobs:
     if not width or span < min(3.5 * (paper - low), 100):
         return Blobs([], labels, np.empty((0, 2), np.int32), 1.0, paper, level)
     window = np.s_[top : top + height, left : left + width]
-    count, labels[window] = cv2.connectedComponents(mask[window])
+    count, _ = cv2.connectedComponents(mask[window], labels[window])
     # Ink is sparse, so measuring blobs from its points is much faster than OpenCV's pass over every pixel.
     points = np.asarray(cv2.findNonZero(mask), np.int32).reshape(-1, 2)
     x, y = points.T.astype(np.intp)

@@ -41,6 +41,15 @@ class Word:
     def height(self) -> int:
         return self.bottom - self.top
 
+    @property
+    def strength(self) -> float:
+        return max(blob.strength for blob in self.blobs)
+
+    @property
+    def is_tangle(self) -> bool:
+        """Whether characters lie about inside something far taller, where the network cannot see them."""
+        return sum(2 * SHORTEST <= blob.height < self.height / 3.5 for blob in self.blobs) > 1
+
     def take(self, other: "Word", grow: bool = True) -> None:
         self.blobs += other.blobs
         self.left, self.right = min(self.left, other.left), max(self.right, other.right)
@@ -79,6 +88,11 @@ def _is_small_digit(piece: Word, pen: float) -> bool:
     """Whether a mark has more to it than a point, comma or dash has."""
     length = max(blob.area / pen / max(blob.width, blob.height) for blob in piece.blobs)
     return piece.height >= max(6 * pen, 2 * SHORTEST) and length > 1.5
+
+
+def _is_row(word: Word) -> bool:
+    """Whether it has characters side by side, as half of a broken one has not."""
+    return sum(blob.height > 0.65 * word.height > 1.5 * SHORTEST for blob in word.blobs) > 1
 
 
 def _gap(a: Word | Blob, b: Word | Blob) -> int:
@@ -171,6 +185,12 @@ def _join(piece: Word, hosts: _Hosts, pen: float) -> bool:
         level = overlap > 0.6 * piece.height and gap < (0.8 * size if is_mark else REACH * piece.height)
         # A comma hangs below its line, and the flag of a 5 may float above it.
         clings = is_mark and gap < 0.6 * size and overlap > -0.15 * size and piece.width < 1.2 * size
+        is_long_comma = (
+            piece.height < 0.7 * size
+            and piece.width < 0.3 * size
+            and 0 < overlap < 0.35 * size < piece.top - host.top
+            and host.left < piece.left < piece.right < host.right
+        )
         # The two halves of a broken character: together no wider than one.
         narrow = max(host.width, piece.width) < 1.3 * (size + piece.height)
         broken = (
@@ -178,9 +198,10 @@ def _join(piece: Word, hosts: _Hosts, pen: float) -> bool:
             and gap < 0
             and overlap > -min(1.5 * pen, 0.12 * size)
             and len(host.blobs + piece.blobs) < 5
+            and not (piece.height > 0.6 * size and (_is_row(host) or _is_row(piece)))
         )
         distance = max(gap, 0) - 3 * min(overlap, 0.2 * size)
-        if (level or clings or broken) and distance < best_distance:
+        if (level or clings or is_long_comma or broken) and distance < best_distance:
             is_speck = max(piece.width, piece.height) < max(0.2 * size, 1.5 * pen)
             best, best_distance, grow = host, distance, not is_speck
     if best:

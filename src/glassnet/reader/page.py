@@ -17,6 +17,7 @@ from glassnet.reader.spelling import is_number
 from glassnet.reader.strip import NOT_A_NUMBER, Grey
 
 _LONGEST = 120  # heights; anything longer is an ornament or a smear
+_MAY_BE_ONE = re.compile(r"-?\d{1,3} \d{3}([.,]\d+)?|\d \d{2,}|\d{2,} \d")
 
 
 @dataclass(frozen=True)
@@ -77,11 +78,13 @@ def read_sheet(model: Model, sheet: Sheet) -> tuple[list[Finding], list[Word]]:
                 verdict = guess
         if is_number(verdict.text):
             neighbours = [said[id(other)] for other in word.beside if id(other) in said]
-            doubted = word.loose or not sheet.complete or any(_clouds(other, verdict) for other in neighbours)
+            doubted = (
+                word.loose or not sheet.complete or any(_clouds(other, word, verdict) for other in neighbours)
+            )
             numbers.append(Finding(word, replace(verdict, sure=verdict.sure and not doubted)))
         elif finding.has_digits and verdict.chance_of_digits > 0.75:
             numbers += _parts(finding)
-        elif verdict.chance_of_digits > 0.1 or _is_tangle(word):
+        elif verdict.chance_of_digits > 0.1 or word.is_tangle:
             unread.append(word)
     if not all(finding.verdict.sure for finding in findings):
         sizes = [one.word.height for one in numbers if one.verdict.sure and one.verdict.text.strip("1")]
@@ -96,15 +99,12 @@ def _vouched_for(finding: Finding, sizes: list[int]) -> Finding:
     return replace(finding, verdict=replace(finding.verdict, sure=False))
 
 
-def _is_tangle(word: Word) -> bool:
-    """Whether several characters lie about inside something far taller, where the network cannot see them."""
-    return sum(2 * SHORTEST <= blob.height < word.height / 4 for blob in word.blobs) > 1
-
-
-def _clouds(neighbour: Finding, verdict: Verdict) -> bool:
-    """Whether a neighbour that is no number casts doubt on one that is."""
-    if neighbour.has_digits:
-        return False
+def _clouds(neighbour: Finding, word: Word, verdict: Verdict) -> bool:
+    """Whether a neighbour in its line casts doubt on a number."""
+    if neighbour.has_digits:  # `15 000` and `1 41` may each be one number
+        first, second = sorted((neighbour, Finding(word, verdict)), key=lambda finding: finding.word.left)
+        is_close = second.word.left - first.word.right < 0.8 * max(first.word.height, second.word.height)
+        return is_close and _MAY_BE_ONE.fullmatch(f"{first.verdict.text} {second.verdict.text}") is not None
     # Among words, a stroke or a ring may be I or O; and what passes for a lone letter may be one more digit.
     is_letter = neighbour.word.width < 1.1 * neighbour.word.height
     return verdict.text in ("0", "1") or is_letter or neighbour.verdict.chance_of_digits > 0.03
@@ -155,13 +155,14 @@ def _without_debris(findings: list[Finding], sheet: Sheet) -> list[Finding]:
     weights = sorted(findings, key=lambda finding: -finding.weight)
     clear = [finding for finding in weights if finding.weight >= 0.2 * weights[0].weight]
     size = float(np.median([finding.word.height for finding in clear]))
-    strength = float(np.median([_strength(finding.word) for finding in clear]))
+    strength = float(np.median([finding.word.strength for finding in clear]))
     kept = []
     for finding in findings:
         word, verdict = finding.word, finding.verdict
-        is_small, is_faint = word.height < 0.5 * size, _strength(word) < 0.55 * strength
+        is_small, is_faint = word.height < 0.5 * size, word.strength < 0.55 * strength
         is_plain = verdict.text in ("", "1") or not is_number(verdict.text)
-        if finding is weights[0] or (verdict.sure and not is_plain and word.height >= 10):
+        hides_writing = word.is_tangle and not is_faint
+        if finding is weights[0] or hides_writing or (verdict.sure and not is_plain and word.height >= 10):
             kept.append(finding)
         elif sheet.touches_edge(word) and (
             is_small or is_faint or (is_plain and not _is_in_line(word, clear))
@@ -182,10 +183,6 @@ def _is_in_line(word: Word, numbers: list[Finding]) -> bool:
         for other in (finding.word for finding in numbers)
         if other is not word
     )
-
-
-def _strength(word: Word) -> float:
-    return max(blob.strength for blob in word.blobs)
 
 
 def _parts(finding: Finding) -> list[Finding]:

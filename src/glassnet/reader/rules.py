@@ -11,7 +11,7 @@ from glassnet.reader.blobs import Blob, Blobs, find_blobs, usual_height
 from glassnet.reader.ink import as_grey
 from glassnet.reader.strip import Grey
 
-MOST_TILT = 17  # degrees
+MOST_TILT = 19  # degrees
 
 
 def tilt_of(points: NDArray[np.int32], gain: float) -> float:
@@ -19,22 +19,24 @@ def tilt_of(points: NDArray[np.int32], gain: float) -> float:
 
     It is 0 unless they are sharper by `gain` than level rows.
     """
-    x, y = points[np.linspace(0, len(points) - 1, min(len(points), 2500)).astype(int)].T.astype(np.float32)
+    count = min(len(points), 2500, 600 + len(points) // 16)
+    x, y = points[np.linspace(0, len(points) - 1, count).astype(int)].T.astype(np.float32, order="C")
     x -= x.mean()
-    band = max(float(np.ptp(x)) / 250, 1.5)
+    scaled = np.stack([y, x]) / max(float(np.ptp(x)) / 250, 1.5)
 
     def sharpness(angles: NDArray[np.float64]) -> NDArray[np.float64]:
-        turns = np.radians(angles, dtype=np.float32)[:, None]
-        rows = (y * np.cos(turns) - x * np.sin(turns)) / band
-        bins = (rows - rows.min()).astype(np.intp)
-        size = int(bins.max()) + 1
-        counts = np.bincount(
-            (bins + size * np.arange(len(angles))[:, None]).ravel(), minlength=size * len(angles)
-        )
+        turns = np.radians(angles, dtype=np.float32)
+        rows = np.column_stack([np.cos(turns), -np.sin(turns)]) @ scaled
+        rows -= rows.min()
+        size = int(rows.max()) + 2
+        rows += size * np.arange(len(angles), dtype=np.float32)[:, None]
+        counts = np.bincount(rows.astype(np.intp).ravel(), minlength=size * len(angles))
         return np.asarray((counts.reshape(-1, size) ** 2.0).sum(axis=1))
 
     angles = np.arange(-MOST_TILT, MOST_TILT + 1.0)
     coarse = sharpness(angles)
+    if abs(angles[coarse.argmax()]) == MOST_TILT:  # still rising there, so it is no peak
+        return 0.0
     angles = angles[coarse.argmax()] + np.linspace(-0.8, 0.8, 9)
     fine = sharpness(angles)
     return float(angles[fine.argmax()]) if fine.max() > gain * coarse[MOST_TILT] else 0.0
@@ -134,7 +136,7 @@ def _is_stub(blob: Blob, found: Blobs, ink: Grey, runs: Grey, upright: bool) -> 
         at_the_side and thickness < 5 * found.pen
     ):
         return False
-    dx, dy = (1, 6) if upright else (6, 0)
+    dx, dy = (1 - thickness // 2, 6) if upright else (6, 0)  # a 1 may stand right beside the side of a box
     near = runs[max(blob.top - dy, 0) : blob.bottom + dy, max(blob.left - dx, 0) : blob.right + dx]
     return bool(int(near.max()) * 1.7 > ink[blob.window].max())
 

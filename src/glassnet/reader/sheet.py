@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import pairwise
 
 import cv2
 import numpy as np
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from glassnet.reader import rules
 from glassnet.reader.blobs import Blobs, find_blobs, usual_height
 from glassnet.reader.ink import as_grey, shrink
-from glassnet.reader.layout import Word, find_words
+from glassnet.reader.layout import REACH, Word, find_words
 from glassnet.reader.strip import HEIGHT, INK_HEIGHT, MARGIN, Grey, stretch_contrast
 
 MOST_BLOBS = 12_000  # more than a page of small print has
@@ -114,7 +115,10 @@ def _page_tilt(found: Blobs, ruled: bool) -> float:
     width = max(blob.right for blob in found.all) - min(blob.left for blob in found.all)
     size = usual_height(found.all)
     is_grid = ruled and len(found.points) > 4 * found.pen * max(width, size)
-    is_text = width > 3 * size and (len(found.all) > 5 or width < 2 * size * len(found.all))
+    # A few characters show a line only if they stand together; scattered ones line up by chance.
+    characters = sorted(blob for blob in found.all if blob.height > 0.3 * size or blob.width > size)
+    is_close = all(after.left - before.right < REACH * size for before, after in pairwise(characters))
+    is_text = width > 3 * size and (len(characters) > 5 or (is_close and len(characters) > 1))
     # A picture that is cropped to one line leaves it no room to be tilted.
     is_cropped = len(found.labels) < min(1.8 * size, 30 * found.pen)
     if is_cropped or not (is_grid or is_text):

@@ -72,9 +72,7 @@ def _around_tables(model: Model, ink: Grey, darkest: int, size: Size) -> Page:
         return Page("", 1, ())
     sheet = Sheet.of(ink)
     least = 0.3 * darkest / int(ink.max())
-    sheet = replace(
-        sheet, words=[word for word in sheet.words if max(blob.strength for blob in word.blobs) > least]
-    )
+    sheet = replace(sheet, words=[word for word in sheet.words if word.strength > least])
     findings, _ = read_sheet(model, sheet)
     # Out here a lone stroke is more often an edge than a number.
     likely = [f for f in findings if f.verdict.confidence > 0.5 and f.verdict.text.strip("1")]
@@ -82,9 +80,9 @@ def _around_tables(model: Model, ink: Grey, darkest: int, size: Size) -> Page:
 
 
 def _plain_page(model: Model, ink: Grey, found: Survey, size: Size) -> Page:
-    if shortest := _left_over_rule(found):
-        cleared = without_lines(ink, shortest)
-        if _clear_digits(other := survey(model, [cleared])) > _clear_digits(found):
+    for clear in (_without_faint_scraps, _without_bent_rules):
+        cleared = clear(ink, found[0])
+        if cleared is not None and _clear_digits(other := survey(model, [cleared])) > _clear_digits(found):
             ink, found = cleared, other
     turns = _likely_turns(model, found)
     if turns:
@@ -96,13 +94,23 @@ def _plain_page(model: Model, ink: Grey, found: Survey, size: Size) -> Page:
     return _turned_back(_together([table[0]], table[1]) if table else as_page(*found, upright), turns, size)
 
 
-def _left_over_rule(found: Survey) -> float:
-    """If rules that are not parallel outlasted the levelling, a length that only a rule has; else 0."""
-    blobs = found[0].blobs.all
-    if len(blobs) < 12 or not found[0].complete:
-        return 0
+def _without_faint_scraps(ink: Grey, sheet: Sheet) -> Grey | None:
+    """Where scraps of faint ruling have tied numbers together, the ink that is darker than they are."""
+    scraps = [blob.strength for word in sheet.words if word.is_tangle for blob in word.blobs]
+    if len(scraps) < 8 or (strength := float(np.median(scraps))) > 0.6:
+        return None
+    paper = sheet.blobs.paper
+    return as_grey(cv2.subtract(ink, paper + 1.1 * strength * (int(sheet.ink.max()) - paper)))
+
+
+def _without_bent_rules(ink: Grey, sheet: Sheet) -> Grey | None:
+    """Where rules that are not parallel outlasted the levelling, the ink without them."""
+    blobs = sheet.blobs.all
+    if len(blobs) < 12 or not sheet.complete:
+        return None
     length = 8 * float(np.quantile([blob.height for blob in blobs], 0.75))
-    return length * any(max(blob.width, blob.height) > length and blob.height > 7 for blob in blobs)
+    is_ruled = any(max(blob.width, blob.height) > length and blob.height > 7 for blob in blobs)
+    return without_lines(ink, length) if is_ruled else None
 
 
 def _likely_turns(model: Model, found: Survey) -> int:
