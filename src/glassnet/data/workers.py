@@ -38,7 +38,7 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
-    """`work(item)` for each item, in order, on threads. It runs only a little ahead, so memory stays level."""
+    """`work(item)` for each item, in order. Its threads run only a little ahead, so memory stays level."""
     from concurrent.futures import ThreadPoolExecutor
 
     return _counted(_in_order(ThreadPoolExecutor(thread_count()), work, items), what, len(items))

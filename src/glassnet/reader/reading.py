@@ -51,8 +51,8 @@ def read_each(
 ) -> "Iterator[Page | PictureError]":
     """Every page of every picture, in order and on every core. A bad file gives its error in its place.
 
-    `processes` is quicker for many small pictures. `watch` then runs in those processes, and the calling script
-    needs the `if __name__ == "__main__"` that `multiprocessing` asks for.
+    `processes` is quicker for many small pictures. `watch` then runs in those processes, and the calling
+    script needs the `if __name__ == "__main__"` that `multiprocessing` asks for.
     """
     return map_pages(partial(_watched, watch), pictures, model, processes)
 

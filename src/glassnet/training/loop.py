@@ -73,10 +73,10 @@ def fit(
     engine = start_engine(model, recipe, device)
     leg = max(1, int(LEG / (_multiplications(model.layout) * source.batch_size)))
 
+    described = model.record | {"recipe": recipe.describe()}
+
     def checkpoint() -> Model:
-        record = (
-            model.record | {"recipe": recipe.describe()} | vars(course) | {"history": list(course.history)}
-        )
+        record = described | vars(course) | {"history": list(course.history)}
         return dataclasses.replace(model, **engine.snapshot()._asdict(), record=record)
 
     timer = _SavingTimer()
