@@ -52,6 +52,16 @@ def test_doubted_labels_are_listed(digits):
     )
 
 
+def test_a_closed_pipe_costs_no_figure(monkeypatch):
+    def closed(view):
+        raise BrokenPipeError
+
+    monkeypatch.setattr("glassnet.apps.cli.figures.print_view", closed)
+    with pytest.raises(BrokenPipeError):
+        run(plot, "weights", "m.safetensors")
+    assert Image.open("weights.png").width > 500
+
+
 def test_no_file_is_replaced_unasked_and_a_failure_leaves_none():
     run(show, "--index", "0")
     assert run(show, "--index", "1").stderr == "Wrote samples-2.png\n"
@@ -61,6 +71,8 @@ def test_no_file_is_replaced_unasked_and_a_failure_leaves_none():
         run(show, "--index", "-1")
     with pytest.raises(GlassnetError, match=r"does not end in \.html"):
         run(report, "m.safetensors", "sample", "--out", "m.safetensors", "--force")
+    with pytest.raises(GlassnetError, match=r"does not end in \.csv"):
+        run(plot, "labels", "m.safetensors", "sample", "--list", "doubted.xlsx")
     assert sorted(path.name for path in Path().glob("samples*")) == ["samples-2.png", "samples.png"]
 
 

@@ -89,3 +89,8 @@ def test_a_run_with_two_ways_to_move_lies_wholly_in_its_plane(rows):
     view = explain.run_plane(glassnet.train(data, "softmax"), data, grid=3)
     assert sum(view.shares) == pytest.approx(1, abs=1e-4)
     np.testing.assert_allclose(view.shadow_costs, view.true_costs, atol=1e-3)
+
+
+def test_a_model_that_was_trained_further_has_no_one_run_to_repeat(softmax, digits):
+    with pytest.raises(GlassnetError, match="trained further"):
+        explain.run_plane(glassnet.train(digits, resume=softmax, epochs=1), digits)

@@ -1,3 +1,4 @@
+import base64
 import dataclasses
 import sys
 
@@ -8,6 +9,7 @@ from PIL import Image
 import glassnet
 from glassnet import explain
 from glassnet.data import Dataset, Split
+from glassnet.explain.report.gallery import _thumbnail
 
 MARKUP = ["<img src=x onerror=alert(1)>", "\"'><script>alert(2)<script>", "{{ 7 * 7 }} &amp; $x^$"]
 
@@ -98,3 +100,12 @@ def test_many_classes_of_few_examples_and_no_errors(tmp_path):
     sentences = explain.write_report(glassnet.train(data, "softmax"), data, tmp_path / "report.html")
     assert sentences[-1] == "It makes no errors on these examples."
     assert "20 of 150 classes" in (tmp_path / "report.html").read_text("utf-8")
+
+
+def test_a_photos_comment_stays_out_of_the_report(tmp_path):
+    for number in range(4):
+        (folder := tmp_path / str(number % 2)).mkdir(exist_ok=True)
+        pixels = np.random.default_rng(number).integers(255, size=(200, 200, 3), dtype=np.uint8)
+        Image.fromarray(pixels).save(folder / f"{number}.jpg", comment=b"at 12 Mill Lane")
+    content = base64.b64decode(_thumbnail(glassnet.load_data(tmp_path).train, 0).partition(",")[2])
+    assert content.startswith(b"\xff\xd8") and b"Mill Lane" not in content

@@ -10,9 +10,11 @@ from glassnet.data import Dataset, Split
 from glassnet.data.preparation import Preparation
 from glassnet.explain.mistakes import Mistakes
 from glassnet.explain.tiles import diverging
+from glassnet.explain.view import _style
 from glassnet.model import Classes, Model
 from glassnet.model.evaluation import Evaluation
 from glassnet.reader.recogniser import reader_model
+from glassnet.training.learner import Learner
 
 
 def by_hand(network, shape, weights, classes="ab"):
@@ -28,7 +30,10 @@ def test_show_picks_ten_of_each_class_from_each_split(digits):
     for name, split in digits.splits.items():
         for number, label in enumerate(digits.classes):
             assert split.labels[view.chosen[name][label]].tolist() == [number] * 10
-    assert [len(axes.images) for axes in view.figure().axes] == [100, 100]
+    strips = view.figure().axes[1].images
+    assert len(strips) == 10
+    last = strips[3].get_array()[:, -28:, :1]
+    np.testing.assert_array_equal(last, digits.test.inputs[view.chosen["test"]["3"][-1]])
 
 
 def test_show_one_example(digits):
@@ -149,6 +154,7 @@ def test_mistakes_worked_by_hand():
     view = Mistakes(Evaluation(("a", "b"), examples, probabilities, "four"))
     assert view.confusion.tolist() == [[1, 1], [1, 1]]
     assert view.errors.tolist() == [3, 1]
+    assert view.mix_ups == [("a", "b", 1), ("b", "a", 1)]
     assert view.calibration_error == pytest.approx((0.35 + abs(0.95 + 0.95 + 0.99 - 1)) / 4)
 
 
@@ -164,6 +170,26 @@ def test_nine_in_ten_flipped_mnist_labels_are_among_the_first_three_percent(shar
     found = np.isin(flips, explain.suspect_labels(data).order[:1800])
     print(f"{found.sum()} of {len(flips)}")
     assert found.mean() >= 0.9
+
+
+def test_judges_of_a_large_set_learn_from_a_part_but_judge_it_all(monkeypatch):
+    x = np.random.default_rng(0).normal(size=(3000, 3)).astype(np.float32)
+    labels = (x[:, 0] > 0).astype(np.int32)
+    x[:30, 1], labels[:30], wrong = 9, 2, 30 + x[30:, 0].argmax()
+    labels[wrong] = 0
+    sizes, fit = [], Learner.fit
+
+    def counted(learner, examples, *rest):
+        sizes.append(np.bincount(examples.labels).tolist())
+        return fit(learner, examples, *rest)
+
+    monkeypatch.setattr(Learner, "fit", counted)
+    monkeypatch.setattr("glassnet.explain.labels._LESSONS", 300)
+    monkeypatch.setattr("glassnet.explain.labels._LESSONS_A_CLASS", 50)
+    view = explain.suspect_labels(Dataset(("low", "high", "rare"), Split(x, labels)))
+    assert sizes == [[100, 100, 20]] * 3
+    assert (view.judged.count, view.order[0]) == (3000, wrong)
+    assert view.judged.examples.inputs is x
 
 
 def test_a_class_too_small_to_judge_is_not_accused(rows):
@@ -197,3 +223,9 @@ def test_names_are_drawn_as_they_are_written(rows, tmp_path):
     assert Image.open(tmp_path / "figure.png").width > 1000
     with pytest.raises(GlassnetError, match="does not end in"):
         view.save(tmp_path / "figure.doc")
+
+
+def test_a_system_font_without_a_bold_causes_no_complaint(rows, monkeypatch, caplog):
+    monkeypatch.setitem(_style(), "font.family", ["DejaVu Sans", "cmtt10"])  # as Arial Unicode MS on a Mac
+    assert explain.show(rows)._repr_png_().startswith(b"\x89PNG")
+    assert caplog.messages == []

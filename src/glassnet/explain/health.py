@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from glassnet.data import Dataset
 from glassnet.explain.examples import training_sample
-from glassnet.explain.view import BLUE, RED, Panel, View, table
+from glassnet.explain.view import BLUE, RED, Panel, View, mark_powers, table
 from glassnet.model import Model
 from glassnet.training.health import LayerHealth, diagnose, vital_signs
 
@@ -65,6 +65,7 @@ class Health(View):
         sizes = [max(size, 1e-12) for size in self.gradients.values()]
         axes.plot(sizes, list(self.gradients), "o", color=BLUE)
         axes.set(xscale="log", xlim=(min(sizes) / 10, max(sizes) * 10), ylim=(len(sizes) - 0.5, -0.5))
+        mark_powers(axes.xaxis)
         axes.set_xlabel("root mean square of dC/dweight")
         axes.grid()
 

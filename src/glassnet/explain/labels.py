@@ -5,8 +5,10 @@ by a quick model that never saw it.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glassnet.data import Dataset, Split
 from glassnet.data.dataset import Indices
@@ -20,12 +22,14 @@ from glassnet.model.evaluation import Evaluation
 from glassnet.nn import Array
 from glassnet.training.choosing import TRANSFER
 from glassnet.training.learner import Learner
+from glassnet.training.recipe import Recipe
 from glassnet.training.recipes import FAST, MLP
 
 FOLDS = 3
 LIKELY = 0.9  # how sure of another class a judge must be
 _SHOWN = 18
-_JUDGE_STEPS = 300
+_JUDGE_STEPS, _FEWEST_STEPS = 300, 60
+_LESSONS, _LESSONS_A_CLASS = 50_000, 1000  # A judge learns from so many examples, or so many a class if more.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -37,14 +41,12 @@ class Suspects(View):
     judged: Evaluation
     recipe: str
 
-    @property
+    @cached_property
     def doubt(self) -> Array:
         """For each judged example, the likeliest other class's probability less that of its label: -1 to
         1."""
-        others, own = (
-            self.judged.probabilities.copy(),
-            (np.arange(self.judged.count), self.judged.examples.labels),
-        )
+        others = self.judged.probabilities.copy()
+        own = np.arange(self.judged.count), self.judged.examples.labels
         others[own] = 0
         return np.asarray(others.max(axis=1) - self.judged.probabilities[own])
 
@@ -108,11 +110,7 @@ def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) 
     Near-copies stay in one fold. A class with too few different examples is not judged.
     """
     backbone = model.backbone if model else None
-    recipe = (
-        TRANSFER
-        if backbone
-        else (FAST if data.train.inputs.ndim == 4 else MLP).override(min_steps=_JUDGE_STEPS)
-    )
+    recipe = TRANSFER if backbone else _quick_recipe(data.train)
     present, labels = np.unique(data.train.labels, return_inverse=True)
     classes = tuple(data.classes[number] for number in present)
     examples = Split(data.train.inputs, labels.astype(np.int32), data.train.files)
@@ -125,14 +123,32 @@ def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) 
     )
     logits = np.zeros((len(examples), len(classes)), np.float32)
     for fold in np.unique(folds[judged]):
-        judge = learner.fit(examples.take(np.flatnonzero(folds != fold)), {}, None)
-        logits[folds == fold] = judge.logits(judge.inputs_of(examples.take(np.flatnonzero(folds == fold))))
-    examples, logits = examples.take(judged), logits[judged]
+        judge = learner.fit(examples.take(_lessons(examples.labels, folds != fold, seed)), {}, None)
+        unseen = np.flatnonzero(folds == fold)
+        for block in np.array_split(unseen, len(unseen) // 10_000 + 1):
+            logits[block] = judge.logits_of(examples.take(block))
+    if len(judged) < len(examples):
+        examples, logits = examples.take(judged), logits[judged]
     some = slice(None, None, len(logits) // 10_000 + 1)
     temperature = Calibration.fit(logits[some], examples.labels[some], recipe.loss).temperature
     source = f"{FOLDS}-fold cross-validation on {data.name}"
     answers = Evaluation(classes, examples, recipe.loss.probabilities(logits / temperature), source)
     return Suspects(data, judged, answers, recipe.name)
+
+
+def _quick_recipe(examples: Split) -> Recipe:
+    """A judge of a few hundred pictures is no better after 30 epochs, which take a step for every six."""
+    if examples.inputs.ndim != 4:
+        return MLP.override(min_steps=_JUDGE_STEPS)
+    return FAST.override(min_steps=min(_JUDGE_STEPS, max(len(examples) // 6, _FEWEST_STEPS)))
+
+
+def _lessons(labels: NDArray[np.int32], allowed: NDArray[np.bool_], seed: int) -> Indices:
+    """What one judge learns from: the `allowed` examples, or of a very large class a random part."""
+    order = np.random.default_rng(seed).permutation(np.flatnonzero(allowed))
+    order = order[np.argsort(labels[order], kind="stable")]
+    places = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
+    return np.sort(order[places < max(_LESSONS // (labels.max() + 1), _LESSONS_A_CLASS)])
 
 
 def _folds(examples: Split, seed: int) -> Indices:

@@ -13,7 +13,7 @@ from glassnet.data import Dataset
 from glassnet.errors import GlassnetError
 from glassnet.explain.examples import training_sample
 from glassnet.explain.surface import Surface, WeightName, find_weight, layer_input, weight_name
-from glassnet.explain.view import BLUE, INK, RED, Panel, View
+from glassnet.explain.view import BLUE, INK, RED, Panel, View, mark_powers
 from glassnet.model import Model
 from glassnet.nn import Array
 
@@ -90,6 +90,8 @@ class Landscape(View):
             floor = max(heights[0], 1e-9) * 1e-4
             axes.semilogy(heights.clip(floor), style, color=colour, markersize=3, linewidth=1.2, label=method)
         axes.set(xlabel=f"step, at learning rate {float(f'{self.lr:.3g}'):g}", ylabel="cost above the lowest")
+        if np.ptp(np.log10(axes.get_ylim())) > 2:  # else it needs labels between the powers
+            mark_powers(axes.yaxis)
         axes.legend()
         axes.grid()
 
@@ -266,8 +268,5 @@ def _valley_pair(
     stretch = (mean + gap) / np.maximum(mean - gap, 1e-9 * mean)
     # Unequal scales also make a valley, but one along an axis teaches less.
     best = np.argmin(np.abs(np.log(stretch / _STRETCH)) + 0.3 * np.abs(np.log(a / b)))
-    return (index, "W", (int(liveliest[first[best]]), output)), (
-        index,
-        "W",
-        (int(liveliest[second[best]]), output),
-    )
+    one, other = liveliest[[first[best], second[best]]].tolist()
+    return (index, "W", (one, output)), (index, "W", (other, output))

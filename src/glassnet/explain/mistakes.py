@@ -1,5 +1,6 @@
 """Where a model goes wrong, and whether its confidence can be believed."""
 
+from collections import Counter
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -48,7 +49,7 @@ class Mistakes(View):
         """Counts, with a row for each true class and a column for each answer."""
         return self.score.confusion
 
-    @property
+    @cached_property
     def errors(self) -> Indices:
         """Indices into `score.examples` of the wrong answers, the most confident first."""
         wrong = np.flatnonzero(self.answers != self.score.examples.labels)
@@ -57,23 +58,19 @@ class Mistakes(View):
     @property
     def mix_ups(self) -> list[tuple[str, str, int]]:
         """The commonest errors: the true class, the answer, and how often."""
-        wrong, classes = self.confusion * (1 - np.eye(len(self.confusion), dtype=int)), self.score.classes
-        cells = zip(
-            *np.unravel_index(np.argsort(-wrong, axis=None, kind="stable")[:5], wrong.shape), strict=True
-        )
+        wrong, classes = self.errors, self.score.classes
+        pairs = zip(self.score.examples.labels[wrong].tolist(), self.answers[wrong].tolist(), strict=True)
         return [
-            (classes[own], classes[other], int(wrong[own, other]))
-            for own, other in cells
-            if wrong[own, other]
+            (classes[own], classes[other], n) for (own, other), n in Counter(sorted(pairs)).most_common(5)
         ]
 
-    @property
+    @cached_property
     def busiest(self) -> Indices:
         """The classes that a drawn matrix has room for: all, or those in the most errors."""
         errors = self.confusion.sum(axis=0) + self.confusion.sum(axis=1) - 2 * self.confusion.diagonal()
         return np.sort(np.argsort(-errors, kind="stable")[:MOST_CLASSES])
 
-    @property
+    @cached_property
     def bins(self) -> list[Bin]:
         which, right = (
             np.minimum(self.confidences * _BINS, _BINS - 1).astype(int),

@@ -118,9 +118,10 @@ def _train_again(
     model: Model, data: Dataset, progress: Callable[[Progress], object] | None
 ) -> tuple[list[int], Array, Array]:
     """Steps along the run, with the parameters and the state at each."""
-    if "recipe" not in model.record or "features" in model.record:
+    if "recipe" not in model.record or "features" in model.record or model.record["first_step"]:
         raise GlassnetError(
-            "This model did not come from one run of a recipe that can be repeated. Use another."
+            "This model did not come from one run that can be repeated, as one from transfer or one that "
+            "was trained further does not. Use another."
         )
     recipe, seed = Recipe.from_description(model.record["recipe"], model.network), model.record["seed"]
     split = training_split(model, data)

@@ -60,16 +60,19 @@ def tile_panel(
     tiles = [(down, place, tile) for down, row in enumerate(rows) for place, tile in enumerate(row)]
     across = across or max(map(len, rows))
     height, width = tiles[0][2].shape[:2] if tiles else (1, 1)
-    gap = max(0.1, min(1.3 / width, 0.25))  # as a share of a tile's width, and more than one of its pixels
+    zoom = 1 if width > 12 else 4  # so that a gap is not taken for one of a small tile's pixels
+    gap_pixels = round(zoom * width * max(0.1, min(1.3 / width, 0.25)))
+    gap = gap_pixels / (zoom * width)  # as a share of a tile's width
     name_inches = 0.1 + 0.075 * min(max(map(len, names), default=0), 16)
     unit = (PANEL_WIDTH - 0.1 - name_inches) / (across * (1 + gap))  # a tile's width in inches
     tall = min(height / width, 3)
     pitch = tall + gap + 0.15 / unit * max((caption.count("\n") + 1.3 for caption in captions), default=0)
 
     def draw(axes: "Axes") -> None:
-        for down, place, tile in tiles:
-            left, top = place * (1 + gap), down * pitch
-            axes.imshow(tile, extent=(left, left + 1, top + tall, top), interpolation="auto")
+        for down, row in enumerate(rows):
+            if row:
+                extent = 0, len(row) * (1 + gap) - gap, down * pitch + tall, down * pitch
+                axes.imshow(_strip(row, zoom, gap_pixels), extent=extent, interpolation="auto")
         for (down, place, _), caption in zip(tiles, captions, strict=False):
             text = "\n".join(literal(line, max(6, int(unit * 17))) for line in caption.split("\n"))
             x, y = place * (1 + gap) + 0.5, down * pitch + tall + 0.04 / unit
@@ -85,6 +88,13 @@ def tile_panel(
 
     below = 0.75 if limit is not None else 0.25 if note else 0
     return Panel(title, alt, draw, 0.4 + len(rows) * pitch * unit + below)
+
+
+def _strip(tiles: Sequence[Rgb], zoom: int, gap: int) -> Rgb:
+    """Tiles side by side, with white between them. One picture is drawn much sooner than many."""
+    large = np.stack(tiles, axis=1).repeat(zoom, axis=0).repeat(zoom, axis=2)
+    spaced = np.pad(large, ((0, 0), (0, 0), (0, gap), (0, 0)), constant_values=255)
+    return spaced.reshape(len(spaced), -1, 3)[:, :-gap]
 
 
 def diverging_key(axes: "Axes", limit: float, label: str) -> None:

@@ -2,11 +2,13 @@
 
 import functools
 import io
+import logging
+import math
 import os
 import threading
 import warnings
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -16,6 +18,7 @@ from glassnet.files import atomic_write
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.axis import Axis
     from matplotlib.figure import Figure
 
 # Okabe and Ito's colours, which stay apart under the common kinds of colour blindness.
@@ -32,8 +35,16 @@ DIVERGING = "RdBu_r"
 FORMATS = (".png", ".svg", ".pdf")
 PANEL_WIDTH = 4.6  # inches; its text can still be read when it fills a phone's width
 
-# Chinese, Japanese and Korean names need a font of the system's.
-_MORE_FONTS = ("Microsoft YaHei", "Malgun Gothic", "Arial Unicode MS", "Noto Sans CJK JP")
+# Names in the scripts of Asia need a font of the system's: Windows', macOS's or Linux's.
+_MORE_FONTS = (
+    "Microsoft YaHei",
+    "Malgun Gothic",
+    "Nirmala UI",
+    "Leelawadee UI",
+    "Arial Unicode MS",
+    "Noto Sans CJK JP",
+)
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _drawing = threading.RLock()  # matplotlib's settings are global
 
 
@@ -97,9 +108,20 @@ def figure_of(panels: Sequence[Panel]) -> "Figure":
 
 
 def rendered(figure: "Figure", form: str = "png", dpi: int = 150) -> bytes:
+    """The bytes of a file. The figure's layout is fixed from then on."""
     with _styled(), io.BytesIO() as file:
+        if engine := figure.get_layout_engine():  # Left to savefig, it would draw everything twice.
+            figure.set_dpi(dpi)
+            engine.execute(figure)
+            figure.set_layout_engine(None)
         figure.savefig(file, format=form, dpi=dpi)
         return file.getvalue()
+
+
+def mark_powers(axis: "Axis") -> None:
+    """Labels a logarithmic axis with 10⁻³ and the like. Matplotlib's way needs its slow formula parser."""
+    axis.set_major_formatter(lambda value, _: f"10{str(round(math.log10(value))).translate(_RAISED)}")
+    axis.set_ticks([], minor=True)
 
 
 def literal(text: str, longest: int = 16) -> str:
@@ -121,8 +143,14 @@ def table(rows: Sequence[Sequence[str]]) -> str:
 def _styled() -> Iterator[None]:
     import matplotlib
 
-    with _drawing, matplotlib.rc_context(_style()), warnings.catch_warnings():
+    def is_news(record: logging.LogRecord) -> bool:  # Arial Unicode MS, on every Mac, has no bold.
+        return "Failed to find font weight" not in record.getMessage()
+
+    fonts = logging.getLogger("matplotlib.font_manager")
+    with _drawing, matplotlib.rc_context(_style()), warnings.catch_warnings(), ExitStack() as stack:
         warnings.filterwarnings("ignore", "Glyph .* missing from font")
+        fonts.addFilter(is_news)
+        stack.callback(fonts.removeFilter, is_news)
         yield
 
 
@@ -142,6 +170,7 @@ def _style() -> dict[Any, Any]:
         "axes.spines.right": False,
         "axes.titlelocation": "left",
         "axes.titlesize": 10.5,
+        "axes.titley": 1,  # Finding the place would measure every tick's label again.
         "axes.titleweight": "bold",
         "axes.axisbelow": True,
         "grid.color": "#e4e7eb",

@@ -22,8 +22,9 @@ if TYPE_CHECKING:
 
     from glassnet.data.pictures import Picture
 
-_PLACES, _PLACES_WITH_BACKBONE = 28, 8  # of the cover, along each side
+_PLACES, _PLACES_WITH_BACKBONE = 28, 7  # of the cover, along each side
 _MOST_BARS = 12
+_MOST_BYTES = 2**26  # of covered copies at a time
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -128,18 +129,20 @@ def why_this_answer(model: Model, picture: "Picture | PictureFile", label: str |
     probabilities = model.probabilities(network_input[None])[0]
     number = int(probabilities.argmax()) if label is None else class_number(classes, label)
 
-    def log_odds(variants: list[NDArray[Any]]) -> Array:
-        inputs = list(in_parallel(backbone.features, variants, "Covering parts")) if backbone else variants
+    def log_odds(inputs: list[NDArray[Any]]) -> Array:
         logits = model.logits(np.stack(inputs)) / model.calibration.temperature
         return np.asarray(logits[:, number] - np.logaddexp.reduce(np.delete(logits, number, axis=1), axis=1))
 
     covers, importance, times = _covers(model, seen), np.zeros(seen.shape[:2]), np.zeros(seen.shape[:2])
-    blank, whole = _blank(model, seen), log_odds([seen])[0]
-    for start in range(0, len(covers), 256):
-        some = covers[start : start + 256]
+    blank, whole = _blank(model, seen), log_odds([network_input])[0]
+    at_once = min(256, _MOST_BYTES // seen.nbytes + 1)
+    for start in range(0, len(covers), at_once):
+        some = covers[start : start + at_once]
         variants = [seen.copy() for _ in some]
         for variant, cover in zip(variants, some, strict=True):
             variant[cover] = blank[cover]
+        if backbone:
+            variants = list(in_parallel(backbone.features, variants, "Covering parts"))
         for cover, left in zip(some, log_odds(variants), strict=True):
             # A cover says most about its middle.
             share = functools.reduce(

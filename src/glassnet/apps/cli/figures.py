@@ -38,5 +38,5 @@ def print_view(view: "View") -> None:
 
 
 def present(view: "View", path: Path) -> None:
+    view.save(path)  # first, as whoever reads the words may close the pipe
     print_view(view)
-    view.save(path)

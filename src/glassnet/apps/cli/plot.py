@@ -6,13 +6,7 @@ from typing import Any
 import click
 
 from glassnet.apps.cli import output
-from glassnet.apps.cli.figures import (
-    data_argument,
-    destination,
-    figure_option,
-    label_option,
-    present,
-)
+from glassnet.apps.cli.figures import data_argument, destination, figure_option, label_option, present
 from glassnet.apps.cli.options import DATA_HELP, PATH, force_option, model_argument, option
 from glassnet.apps.cli.output import Format
 from glassnet.apps.cli.progress import progress_bar
@@ -164,18 +158,19 @@ def labels(model_file: Path, data: str, table: Path | None, out: Path | None, fo
     from glassnet import explain, load_data, load_model
 
     if table:
-        output.choose_format(Format.CSV, table)
+        if table.suffix.lower() != ".csv":
+            raise GlassnetError(f"{table} does not end in .csv. Rename it.")
         output.check_free(table, force)
     with destination(out, force, "labels") as path:
         with progress_bar():
             examples = load_data(data)
             view = explain.suspect_labels(examples, load_model(model_file))
+        if table:
+            files = examples.train.files
+            with output.results(table, Format.CSV) as stream:
+                rows = csv.writer(stream, lineterminator="\n")
+                rows.writerow(["index", "file", "label", "looks_like", "confidence"])
+                for index, label, other, confidence in view.worst(None):
+                    names = str(files[index].path) if files else "", label, other
+                    rows.writerow([index, *map(output.csv_text, names), round(confidence, 4)])
         present(view, path)
-    if table:
-        files = examples.train.files
-        with output.results(table, Format.CSV) as stream:
-            rows = csv.writer(stream, lineterminator="\n")
-            rows.writerow(["index", "file", "label", "looks_like", "confidence"])
-            for index, label, other, confidence in view.worst(None):
-                names = str(files[index].path) if files else "", label, other
-                rows.writerow([index, *map(output.csv_text, names), round(confidence, 4)])

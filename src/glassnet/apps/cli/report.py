@@ -2,10 +2,7 @@ from pathlib import Path
 
 import click
 
-from glassnet.apps.cli.figures import (
-    data_argument,
-    destination,
-)
+from glassnet.apps.cli.figures import data_argument, destination
 from glassnet.apps.cli.options import DATA_HELP, force_option, model_argument, option
 from glassnet.apps.cli.output import printable
 from glassnet.apps.cli.progress import progress_bar

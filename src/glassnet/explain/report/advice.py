@@ -97,11 +97,12 @@ def next_steps(
 
 def _weakest_class(data: Dataset, shown: Mistakes) -> list[str]:
     score, counts = shown.score, shown.confusion.sum(axis=1)
-    shares = {name: share for name, share in score.per_class.items() if share is not None}
-    name = min(shares, key=lambda name: shares[name])
-    if wilson_interval(shares[name], counts[score.classes.index(name)])[1] >= score.accuracy - 0.01:
+    shares = np.where(counts, shown.confusion.diagonal() / counts.clip(1), np.inf)
+    weakest = int(shares.argmin())
+    name, share = score.classes[weakest], float(shares[weakest])
+    if wilson_interval(share, counts[weakest])[1] >= score.accuracy - 0.01:
         return []  # It may be chance.
     examples = int(np.sum(data.train.labels == data.classes.index(name))) if name in data.classes else 0
     few = f"It has only {examples} training examples: add more." if 0 < examples < _FEW else ""
     way_out = few or "Look at its row of the confusion matrix, and add examples like those that it misses."
-    return [f"The weakest class is {name}, at {shares[name]:.0%}. {way_out}"]
+    return [f"The weakest class is {name}, at {share:.0%}. {way_out}"]

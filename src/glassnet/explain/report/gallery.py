@@ -97,5 +97,5 @@ def _thumbnail(split: Split, index: int) -> str:
         image = flatten(open_cropped(split.files[index].path, split.files[index].box, at_least=_PHOTO_SIDE))
     image.thumbnail((_PHOTO_SIDE, _PHOTO_SIDE))
     with io.BytesIO() as file:
-        image.save(file, form)
+        image.save(file, form, comment=b"", icc_profile=None)  # Pillow would pass on the picture's own
         return data_address(file.getvalue(), form)
