@@ -1,5 +1,6 @@
 import csv
 import io
+import mimetypes
 import queue
 import sys
 import time
@@ -11,8 +12,9 @@ import requests
 from PIL import Image
 
 import glassnet
-from glassnet.apps.studio.routes import LARGEST_UPLOAD
-from glassnet.apps.studio.server import _opened
+from glassnet.apps.studio.project import Project
+from glassnet.apps.studio.routes import LARGEST_UPLOAD, Studio
+from glassnet.apps.studio.server import _opened, serve
 from glassnet.training.course import is_unfinished
 
 
@@ -148,3 +150,24 @@ def test_the_browser_is_given_a_private_file_and_never_the_token(tmp_path, monke
         assert "url=http://127.0.0.1:1/secret/" in page.read_text()
         assert sys.platform == "win32" or page.parent.stat().st_mode & 0o077 == 0
     assert not any(tmp_path.iterdir())
+
+
+def test_a_finished_run_is_not_continued(studio):
+    name = studio.ask("POST", "runs", {"data": "sample", "recipe": "softmax", "epochs": 1}).json()
+    studio.until("runs", lambda runs: not runs[-1]["job"])
+    assert "finished already" in studio.ask("POST", "resume", run=name).json()["error"]
+
+
+def test_the_pages_files_keep_their_types_whatever_the_registry_says(tmp_path, monkeypatch):
+    mimetypes.init()
+    for suffix in (".js", ".css", ".html"):
+        monkeypatch.setitem(mimetypes.types_map, suffix, "text/plain")
+    assert mimetypes.guess_type("a.css")[0] == "text/plain"
+    Studio(Project(tmp_path)).application("token")
+    kinds = [mimetypes.guess_type(name)[0] for name in ("a.js", "a.css", "a.html")]
+    assert kinds == ["text/javascript", "text/css", "text/html"]
+
+
+def test_a_port_in_use_is_explained(studio, tmp_path):
+    with pytest.raises(glassnet.GlassnetError, match=r"cannot be used \([^(]*(in use|one usage)"):
+        serve(tmp_path, port=urlsplit(studio.address).port)

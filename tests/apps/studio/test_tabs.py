@@ -2,6 +2,7 @@
 
 import base64
 import csv
+import multiprocessing
 import re
 
 import onnx
@@ -9,6 +10,8 @@ import pytest
 from playwright.sync_api import expect
 
 import glassnet
+from glassnet.apps.studio import tasks
+from glassnet.apps.studio.jobs import Line, Stopped
 from glassnet.training.course import is_unfinished
 
 expect.set_options(timeout=120_000)
@@ -255,3 +258,61 @@ def test_a_page_that_arrives_disturbs_no_typing(studio, page, written):
     expect(page.get_by_label("late.png, row 1, column 1")).to_be_attached()
     page.keyboard.type("2")
     expect(field).to_have_value("32")
+
+
+@pytest.mark.parametrize(
+    ("folders", "counts"),
+    [
+        (["cat/2023", "cat/2024", "dog/2023"], {"cat": 2, "dog": 1}),
+        (
+            ["all/seg_train/ant", "all/seg_train/bee/old", "all/test/ant", "all/unsorted"],
+            {"ant": 2, "bee": 1},
+        ),
+        (["train/steam", "car", "bus"], {"train": 1, "car": 1, "bus": 1}),
+    ],
+)
+def test_a_folder_of_classes_is_read_as_the_command_reads_it(
+    studio, page, written, tmp_path, folders, counts
+):
+    for own in studio.ask("GET", "classes").json():
+        studio.ask("DELETE", "classes", **{"class": own["name"]})
+    for number, folder in enumerate(folders):
+        (tmp_path / folder).mkdir(parents=True)
+        (tmp_path / folder / "a.png").write_bytes(written(str(number)))
+    page.goto(f"{studio.address}#train")
+    page.get_by_label("Data").select_option("classes")
+    with page.expect_file_chooser() as chooser:
+        page.locator("#class-folder").click()
+    chooser.value.set_files(tmp_path)
+    found = studio.until("classes", lambda classes: sum(own["count"] for own in classes) == 3)
+    assert {own["name"]: own["count"] for own in found} == counts
+    assert ("Left out" in page.locator("#messages").inner_text()) == (len(folders) > 3)
+
+
+def test_a_run_stopped_before_it_has_a_model_says_so_and_continues(studio, page):
+    (studio.folder / "runs").mkdir(exist_ok=True)
+    asked = {"data": "sample", "options": {"recipe": "softmax", "lr": 0.125}, "started": 0}
+    ours, theirs = multiprocessing.Pipe()
+    ours.send("stop")
+    with pytest.MonkeyPatch.context() as patch, pytest.raises(Stopped):
+        line = Line(theirs)
+        patch.setattr(tasks, "train", lambda *_, **__: line.step("Looking at pictures", 1, 2))
+        tasks.train_run(line, "sample", path := studio.folder / "runs" / "early.safetensors", asked)
+    page.goto(f"{studio.address}#train")
+    run = page.get_by_role("article", name="early")
+    expect(run).to_contain_text("There is no model yet")
+    run.get_by_role("button", name="Continue").click()
+    expect(run).to_contain_text("right on 1,000 unseen")
+    expect(run).not_to_contain_text("no model yet")
+    assert glassnet.load_model(path).record["recipe"]["lr"] == 0.125
+
+
+def test_a_page_that_is_added_again_shows_its_new_crops(studio, page, written):
+    studio.ask("POST", "pages", picture := written("63", hand=7), name="again.png")
+    page.goto(f"{studio.address}#read")
+    crop = page.locator("tr:has([aria-label^='again.png']) img")
+    before = crop.get_attribute("src")
+    studio.ask("DELETE", "pages", page=studio.ask("GET", "pages").json()[-1]["id"])
+    studio.ask("POST", "pages", picture, name="again.png")
+    page.evaluate("dispatchEvent(new Event('focus'))")
+    expect(crop).not_to_have_attribute("src", before)  # which the browser would answer from its cache

@@ -21,7 +21,7 @@ _PAUSE = 0.1  # seconds between reports of progress
 
 
 class Stopped(Exception):
-    """The work was stopped at a point where it has nothing to keep."""
+    """The work was stopped at a point where it has nothing to save. Features are in their cache by then."""
 
 
 class Line(logging.Handler):
@@ -96,9 +96,8 @@ class Job:
 
 
 def _run(work: Callable[..., None], connection: Any, arguments: tuple[Any, ...]) -> None:
-    signal.signal(
-        signal.SIGINT, signal.SIG_IGN
-    )  # Ctrl-C is for the server, which then stops us in good order.
+    # Ctrl-C is for the server, which then stops us in good order.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
     if sys.platform != "win32":
         signal.signal(signal.SIGHUP, signal.SIG_IGN)  # So is the closing of its terminal.
         os.nice(5)  # Drawing and reading go first.

@@ -26,6 +26,7 @@ from glassnet.apps.studio.project import OWN_CLASSES, Missing, Project, read_jso
 from glassnet.apps.studio.review import Review
 from glassnet.apps.studio.runs import Runs
 from glassnet.data.listing import SUFFIXES
+from glassnet.data.sources.arrays import SPLIT_WORDS
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.reader.recogniser import reader_model
@@ -35,6 +36,8 @@ from glassnet.training.choosing import NAMED
 
 LARGEST_UPLOAD = 100_000_000  # bytes
 _KEPT = {"Cache-Control": "private, max-age=86400"}  # for pictures, whose names hold their contents' hash
+# Python asks Windows' registry, where any program may have changed these. Browsers refuse a wrong one.
+_KINDS = {".js": "text/javascript", ".css": "text/css", ".html": "text/html"}
 _REPORT = {"Content-Security-Policy": "default-src 'none'; img-src data:; style-src 'unsafe-inline'"}
 
 
@@ -69,7 +72,8 @@ class Studio:
         self._lock = threading.Lock()
 
     def application(self, token: str) -> Starlette:
-        mimetypes.add_type("text/javascript", ".js")  # Some Windows registries call it plain text.
+        for suffix, kind in _KINDS.items():
+            mimetypes.add_type(kind, suffix)
         routes: list[Route | Mount] = [
             Route(f"/{token}/api/{thing}", _endpoint(getattr(self, name)), methods=[method])
             for name in dir(self)
@@ -99,6 +103,7 @@ class Studio:
             "recipes": recipes,
             "largest_upload": LARGEST_UPLOAD,
             "suffixes": [*SUFFIXES, ".pdf"],
+            "split_words": list(SPLIT_WORDS),
             "fewest_lessons": FEWEST_PICTURES,
         }
 
@@ -140,11 +145,12 @@ class Studio:
 
     def get_teaching(self, call: Call) -> Any:
         job, outcome = self._teaching and self._teaching.state, self._project.root / "teaching.json"
+        is_busy = job and job["running"]  # Windows could not replace the outcome while it is being read.
         return {
             "lessons": self._review.lessons(),
             "is_taught": self._project.taught_reader.exists(),
             "job": job,
-            "outcome": read_json(outcome) if outcome.exists() else None,
+            "outcome": read_json(outcome) if not is_busy and outcome.exists() else None,
         }
 
     def post_teaching(self, call: Call) -> None:
@@ -207,9 +213,8 @@ class Studio:
         return FileResponse(path, filename=path.name)
 
     def get_onnx(self, call: Call) -> Response:
-        path = self._runs.model_file(call["run"])
-        kept_model(path).export(exported := path.with_suffix(".onnx"))
-        return FileResponse(exported, filename=exported.name)
+        path = self._runs.onnx_file(call["run"])
+        return FileResponse(path, filename=path.name)
 
 
 def _download(content: bytes, name: str) -> Response:

@@ -9,6 +9,7 @@ from typing import Any
 
 from glassnet.apps.studio import tasks
 from glassnet.apps.studio.jobs import Job
+from glassnet.apps.studio.looking import kept_model
 from glassnet.apps.studio.project import Missing, Project, plain_stem, read_json, write_json
 from glassnet.errors import GlassnetError
 from glassnet.model import load_model
@@ -24,6 +25,7 @@ class Runs:
     def __init__(self, project: Project) -> None:
         self._project, self._lock = project, threading.Lock()
         self.jobs: dict[str, Job] = {}  # the latest of each run: its training or its report
+        self._exported: dict[Path, int] = {}  # when the model that each ONNX file holds was written
 
     def names(self) -> list[str]:
         paths = self._project.entries("runs")
@@ -47,7 +49,17 @@ class Runs:
     def weights(self, name: str) -> dict[str, Any] | None:
         if self._is_training(name):
             return self.jobs[name].state.get("weights")
-        return tasks.weights_of(load_model(self.path(name))) if self.path(name).exists() else None
+        return tasks.weights_of(kept_model(self.path(name))) if self.path(name).exists() else None
+
+    def onnx_file(self, name: str) -> Path:
+        """It is written only if it is out of date, since an earlier download may still hold it open."""
+        path = self.model_file(name)
+        exported = path.with_suffix(".onnx")
+        with self._lock:
+            if not exported.exists() or self._exported.get(exported) != path.stat().st_mtime_ns:
+                kept_model(path).export(exported)
+                self._exported[exported] = path.stat().st_mtime_ns
+        return exported
 
     def start(self, asked: Any) -> str:
         options = _checked_options(asked)
@@ -58,19 +70,20 @@ class Runs:
             taken = {path.stem.casefold() for path in self._project.entries("runs")}
             name = next(name for n in itertools.count(1) if (name := f"{stem}-{n}").casefold() not in taken)
             path = self._project.root / "runs" / f"{name}.safetensors"
-            write_json(
-                path.with_suffix(".json"), {"data": asked["data"], "options": options, "started": time.time()}
-            )
-            self.jobs[name] = Job(tasks.train_run, source, path, options, kind="train")
+            self._train(path, source, {"data": asked["data"], "options": options, "started": time.time()})
         return name
 
     def resume(self, name: str) -> None:
+        """A run that was stopped before it had a model starts again, with the features that it had found."""
         with self._lock:
             self._require_no_training()
             self._require_idle(name)
-            source = self._source(self._described(name)["data"])
-            self._project.discard(self.path(name).with_suffix(".html"))
-            self.jobs[name] = Job(tasks.train_run, source, self.model_file(name), {}, kind="train")
+            path, run = self.path(name), self._described(name)
+            if run["has_model"] and not run["is_unfinished"]:
+                raise GlassnetError(f"{name} has finished already. Reload the page.")
+            source = self._source(run["data"])
+            self._project.discard(path.with_suffix(".html"), path.with_suffix(".onnx"))
+            self._train(path, source, {key: run[key] for key in ("data", "options", "started")})
 
     def write_report(self, name: str) -> None:
         with self._lock:
@@ -88,9 +101,14 @@ class Runs:
             self._project.discard(*map(self.path(name).with_suffix, _SUFFIXES))
             self.jobs.pop(name, None)
 
+    def _train(self, path: Path, source: str, about: dict[str, Any]) -> None:
+        write_json(path.with_suffix(".json"), about)
+        self.jobs[path.stem] = Job(tasks.train_run, source, path, about, kind="train", about=about)
+
     def _described(self, name: str) -> dict[str, Any]:
         # The job's state is read first: if it has ended by then, its files are complete.
-        job = self.jobs[name].state if name in self.jobs else {"running": False, "error": None}
+        idle: dict[str, Any] = {"running": False, "error": None}
+        job = self.jobs[name].state if name in self.jobs else idle
         path = self._project.root / "runs" / f"{name}.safetensors"
         run: dict[str, Any] = {
             "name": name,
@@ -102,12 +120,14 @@ class Runs:
         }
         run |= {"started": 0, "has_model": False, "has_report": path.with_suffix(".html").exists()}
         try:
-            if path.with_suffix(".json").exists():
-                run |= read_json(path.with_suffix(".json"))
+            # Its files are left alone while it trains: Windows cannot replace one that is being read.
             if job["running"] and job["kind"] == "train":
-                run |= {"history": job.get("history", []), "notes": job["notes"], "error": None}
-            elif path.exists():
-                run |= _summary(path, path.stat().st_mtime_ns)
+                run |= job["about"] | {"history": job.get("history", []), "notes": job["notes"]}
+            else:
+                if path.with_suffix(".json").exists():
+                    run |= read_json(path.with_suffix(".json"))
+                if path.exists():
+                    run |= _summary(path, path.stat().st_mtime_ns)
         except GlassnetError as error:
             run["error"] = str(error)
         progress = {key: job[key] for key in ("kind", "what", "done", "total")} if job["running"] else None

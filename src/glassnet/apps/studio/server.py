@@ -1,6 +1,5 @@
 """Serves the studio on this machine's loopback address."""
 
-import os
 import secrets
 import socket
 import tempfile
@@ -38,9 +37,8 @@ def serve(
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        raise GlassnetError(
-            f"Port {port} cannot be used ({os.strerror(error.errno or 0)}). Choose another."
-        ) from None
+        cause = str(error.strerror).partition(" (while")[0]  # os.strerror lacks Windows' socket errors
+        raise GlassnetError(f"Port {port} cannot be used ({cause}). Choose another.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
     folder.mkdir(parents=True, exist_ok=True)
     project = Project(folder.resolve(), [path.resolve() for path in data])
@@ -63,7 +61,7 @@ def serve(
 @contextmanager
 def _opened(address: str, folder: Path) -> Iterator[None]:
     """Any user can list a browser's arguments, so it gets a private file that leads on to the address."""
-    with tempfile.TemporaryDirectory(prefix=".opening-", dir=folder) as private:
+    with tempfile.TemporaryDirectory(prefix=".opening-", dir=folder, ignore_cleanup_errors=True) as private:
         page = Path(private) / "studio.html"
         page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', "utf-8")
         threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()

@@ -6,7 +6,7 @@ from typing import Any
 
 from glassnet.apps.studio.images import inline
 from glassnet.apps.studio.jobs import Line
-from glassnet.apps.studio.project import Project, read_json, write_json
+from glassnet.apps.studio.project import Project, write_json
 from glassnet.data import load_data
 from glassnet.errors import GlassnetError
 from glassnet.explain import weight_pictures, write_report
@@ -27,9 +27,9 @@ def weights_of(model: Model) -> dict[str, Any] | None:
     return {"kind": view.kind, "classes": view.classes, "tiles": list(map(inline, view.tiles()))}
 
 
-def train_run(line: Line, source: str, path: Path, options: dict[str, Any]) -> None:
-    """Trains into `path`, or finishes the run that is there. Its JSON file gets what the model cannot
-    hold."""
+def train_run(line: Line, source: str, path: Path, about: dict[str, Any]) -> None:
+    """Trains into `path`, or finishes the run that is there. Its JSON file gets `about`, which is what was
+    asked for, and whatever else the model cannot hold."""
 
     def report(now: Progress) -> bool:
         if line.is_due():
@@ -40,7 +40,7 @@ def train_run(line: Line, source: str, path: Path, options: dict[str, Any]) -> N
             line.tell(what=what, done=now.step, total=now.total, weights=weights_of(model), **curves)
         return line.must_stop()
 
-    outcome: dict[str, Any] = {"error": None}
+    options = about["options"]
     try:
         line.tell(what="Loading the data")
         data = load_data(source)
@@ -53,9 +53,9 @@ def train_run(line: Line, source: str, path: Path, options: dict[str, Any]) -> N
             options = options | {"valid": _VALID}  # for a curve that shows learning by heart
         train(data, out=path, progress=report, **options)
     except GlassnetError as error:
-        outcome = {"error": str(error), "history": error.history if isinstance(error, Diverged) else []}
-    about = path.with_suffix(".json")
-    write_json(about, read_json(about) | outcome | {"notes": line.notes})
+        about |= {"error": str(error), "history": error.history if isinstance(error, Diverged) else []}
+    finally:
+        write_json(path.with_suffix(".json"), about | {"notes": line.notes})
 
 
 def report_run(line: Line, source: str, path: Path) -> None:

@@ -1,7 +1,7 @@
 // The user's own classes, filled by dropping pictures or with the camera.
 
 import { Camera, choose, isPicture, onDrop, upload } from "./intake.js";
-import { $, Refusal, address, ask, counted, latest, make, reconcile } from "./page.js";
+import { $, Refusal, address, ask, counted, latest, make, project, reconcile, tell } from "./page.js";
 
 const BURST = 200; // milliseconds between photos while a button is held
 const camera = new Camera($("#own-classes video"), $("#class-camera"), 640, () => refreshClasses());
@@ -66,8 +66,24 @@ $("#class-form").onsubmit = async (event) => {
 
 $("#class-folder").onclick = () =>
   choose(async (files) => {
-    const folders = (file) => file.webkitRelativePath.split("/").slice(1, -1);
-    const sorted = files.filter((file) => isPicture(file) && folders(file).length && !folders(file).some((name) => /^(\.|__MACOSX)/.test(name)));
-    if (!sorted.length) throw new Refusal("That folder has no folders of pictures in it. Give each class a folder.");
-    await add(sorted, (file) => folders(file).at(-1));
+    const labels = classesOf(files.filter(isPicture));
+    if (!labels.size) throw new Refusal("That folder has no folders of pictures in it. Give each class a folder.");
+    await add([...labels.keys()], (file) => labels.get(file));
   }, { webkitdirectory: true });
+
+/** A file's class is its topmost folder, past any that hold all the classes or a split of them. */
+function classesOf(files) {
+  const isSplit = (name) => name.toLowerCase().split(/[^a-z0-9]+/).some((word) => project.split_words.includes(word));
+  let found = files
+    .map((file) => ({ file, folders: file.webkitRelativePath.split("/").slice(1, -1) }))
+    .filter(({ folders }) => folders.length && !folders.some((name) => /^(\.|__MACOSX)/.test(name)));
+  while (found.length) {
+    const nested = found.filter(({ folders }) => folders.length > 1);
+    const isWrapper = nested.length === found.length && nested.every(({ folders }) => folders[0] === nested[0].folders[0]);
+    const inner = isWrapper ? nested : nested.filter(({ folders }) => isSplit(folders[0]));
+    if (inner.length <= found.length / 2) break;
+    if (inner.length < found.length) tell(new Refusal(`Left out, being in no class of a split: ${counted(found.length - inner.length, "picture")}.`));
+    found = inner.map(({ file, folders }) => ({ file, folders: folders.slice(1) }));
+  }
+  return new Map(found.map(({ file, folders }) => [file, folders[0]]));
+}

@@ -14,14 +14,16 @@ let order = []; // It changes only with the pages, so that no row moves from und
 
 const textOf = (entry) => entry.checked ?? entry.text;
 const stateOf = (entry) => (entry.checked !== null ? "checked" : entry.sure ? "sure" : "unsure");
+// A file that is removed and added again has the same id, but a taught reader may find other entries in it.
+const keyOf = (page) => `${page.id}@${page.added}`;
 const titleOf = (page) => (page.page > 1 ? `${page.name}, page ${page.page}` : page.name);
 
 export const refresh = latest(async () => {
   refreshTeaching();
-  const before = pages.map((page) => page.id);
+  const before = pages.map(keyOf);
   pages = await ask("GET", "pages");
   const all = pages.flatMap((page) => page.entries.map((entry, index) => updated(page, index, entry)));
-  const added = pages.filter((page) => !before.includes(page.id));
+  const added = pages.filter((page) => !before.includes(keyOf(page)));
   fillMenu(menu, pages.map((page) => [page.id, titleOf(page)]));
   if (added.length || pages.length !== before.length) {
     const current = order.find(({ row }) => row?.matches(":focus-within"));
@@ -38,7 +40,7 @@ export const refresh = latest(async () => {
 });
 
 function updated(page, index, entry) {
-  const key = `${page.id}/${index}`;
+  const key = `${keyOf(page)}/${index}`;
   if (!items.has(key)) items.set(key, { index });
   const item = Object.assign(items.get(key), { page });
   return item.saving ? item : setEntry(item, entry);
@@ -86,7 +88,7 @@ function buildRow(item) {
   };
   input.onblur = () => input.value !== input.defaultValue && save(item, input);
   input.onkeydown = (event) => onKey(event, item, input);
-  const src = address("crop", { page: page.id, entry: index });
+  const src = address("crop", { page: page.id, entry: index, added: page.added });
   item.row = make(
     "tr",
     { onclick: () => input.focus() },
@@ -154,10 +156,10 @@ function showPage() {
   $("#sheet .hint").hidden = Boolean(page) || camera.isOn;
   svg.toggleAttribute("hidden", !page || camera.isOn);
   if (!page) return;
-  const own = page.entries.map((_, index) => items.get(`${page.id}/${index}`));
-  if (svg.dataset.page !== page.id) {
+  const own = page.entries.map((_, index) => items.get(`${keyOf(page)}/${index}`));
+  if (svg.dataset.page !== keyOf(page)) {
     const [width, height] = page.size;
-    svg.dataset.page = page.id;
+    svg.dataset.page = keyOf(page);
     svg.setAttribute("viewBox", `0 0 ${width} ${height}`);
     for (const item of own) {
       const [x, y, right, bottom] = item.entry.box;

@@ -23,6 +23,8 @@ const RECIPES = {
   alexnet: "A small network on AlexNet's features, which are downloaded once.",
   transfer: "For photos: a pretrained network's features, downloaded once.",
 };
+const NO_MODEL_YET =
+  "There is no model yet: it was stopped before training had made one. Continue goes on from the pictures that it has looked at so far.";
 const WEIGHTS = { outputs: "Each class's weights", hidden: "Hidden units that speak for each class", filters: "The first layer's filters" };
 
 const fields = $("#train-form").elements;
@@ -64,6 +66,7 @@ function buildRun(run) {
   const action = (text, method, thing) => make("button", { onclick: () => ask(method, thing, query).then(refreshRuns) }, text);
   const link = (text, thing, properties) => make("a", { className: "button", href: address(thing, query), ...properties }, text);
   const isReady = run.has_model && !run.job;
+  const isEarly = !run.has_model && !run.job && !run.error;
   const tick = make("input", { type: "checkbox", ariaLabel: `Draw the curves of ${run.name}` });
   tick.style.accentColor = run.colour;
   tick.onchange = () => {
@@ -87,7 +90,7 @@ function buildRun(run) {
       run.job && make("span", { className: "doing quiet" }),
       run.job && action("Stop", "POST", "stop"),
       isReady && run.takes !== "rows" && make("button", { className: "primary", onclick: () => tryRun(run.name) }, "Try it"),
-      isReady && run.is_unfinished && run.data && action("Continue", "POST", "resume"),
+      (isEarly || (isReady && run.is_unfinished)) && run.data && action("Continue", "POST", "resume"),
       isReady && run.has_report && link("Open report", "report", { target: "_blank" }),
       isReady && !run.has_report && run.data && action("Write report", "POST", "report"),
       isReady && link("Model file", "model", { download: "" }),
@@ -95,13 +98,14 @@ function buildRun(run) {
       !run.job && make("span", { className: "gap" }),
       !run.job && action("Remove", "DELETE", "runs")),
     ...run.notes.map((note) => make("p", { className: "quiet" }, note)),
+    isEarly && make("p", { role: "status" }, NO_MODEL_YET),
     run.error && make("p", { className: "error" }, run.error),
   );
 }
 
 function outcomeOf({ job, scores, has_model: hasModel, is_unfinished: isUnfinished, error }) {
   if (job?.kind === "train") return "";
-  if (!hasModel) return error ? "failed" : "stopped before it had a model";
+  if (!hasModel) return error ? "failed" : "stopped";
   const [share, count] = scores.test ?? scores.valid ?? [];
   return isUnfinished ? "stopped" : count ? `${percent(share, 1)} right on ${count.toLocaleString("en")} unseen` : "";
 }
