@@ -119,3 +119,17 @@ def test_errors_are_in_words(tmp_path):
         "cannot open a window"
         in subprocess.run(COMMAND, env=environment, capture_output=True, text=True).stderr
     )
+
+
+def test_a_second_window_can_write_too(monkeypatch):
+    monkeypatch.setenv("SDL_VIDEODRIVER", "dummy")
+    script = """if True:
+        from glassnet.apps.pad import view, window
+        for _ in range(2):
+            screen = window._window()
+            view.paint(screen, window.Canvas(view.CANVAS.size).surface(), None, False, "7", "")
+            print(hash(window.pygame.image.tobytes(screen, "RGB")))
+            window.pygame.quit()
+    """
+    first, second = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert first == second

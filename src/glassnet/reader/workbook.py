@@ -1,19 +1,20 @@
 """From pictures of tables to a workbook in which only the highlighted cells are left to check."""
 
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
+import numpy as np
 from PIL import Image
 
 from glassnet.data.listing import find_pictures
 from glassnet.data.pictures import Picture, PictureError
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
-from glassnet.reader.reading import PageWatcher, read_each
+from glassnet.reader.reading import PageWatcher, map_pages
 from glassnet.reader.recogniser import ModelSource
 from glassnet.reader.results import Page
 from glassnet.reader.tables.blocks import Block, blocks_of
@@ -24,7 +25,7 @@ _Cut = tuple[str, int, list[Block]]  # a file's name, a page's number, and what 
 
 
 def write_workbook(
-    pictures: Picture | Sequence[Picture],
+    pictures: Picture | Iterable[Picture],
     out: Destination,
     model: ModelSource = None,
     *,
@@ -36,28 +37,22 @@ def write_workbook(
     A file that cannot be read is left out, and named in the summary and the workbook. `watch` is as for
     `read_pages`.
     """
-    is_one = isinstance(pictures, str | bytes) or not isinstance(pictures, Sequence)
+    if isinstance(pictures, str | bytes | np.ndarray) or not isinstance(pictures, Iterable):
+        pictures = [pictures]
     sources: list[Picture] = []
-    for picture in [pictures] if is_one else pictures:  # type: ignore[union-attr]
-        sources += find_pictures([picture], pdf=True) if isinstance(picture, str | os.PathLike) else [picture]  # type: ignore[list-item]
+    for picture in pictures:
+        sources += find_pictures([picture], pdf=True) if isinstance(picture, str | os.PathLike) else [picture]
     folders = [Path(source).absolute().parent for source in sources if isinstance(source, Path)]
     shared = os.path.commonpath(folders) if len({folder.drive for folder in folders}) == 1 else None
-    waiting: dict[int, list[Block]] = {}
 
-    def cut(image: Image.Image, page: Page) -> None:  # at once, so that no picture is kept
-        waiting[id(page)] = blocks_of(image, page)
+    def cut(image: Image.Image, page: Page) -> _Cut:  # at once, so that no picture is kept
+        name = Path(page.file).absolute().relative_to(shared) if page.file and shared else page.file
+        blocks = blocks_of(image, page)
         if watch:
             watch(image, page)
+        return str(name), page.page, blocks
 
-    def pages() -> Iterator[_Cut | PictureError]:
-        for page in read_each(sources, model, cut):
-            if isinstance(page, PictureError):
-                yield page
-            else:
-                name = Path(page.file).absolute().relative_to(shared) if page.file and shared else page.file
-                yield str(name), page.page, waiting.pop(id(page))
-
-    return _write(pages(), out, replace)
+    return _write(map_pages(cut, sources, model, False), out, replace)
 
 
 def write_pages(
@@ -78,7 +73,11 @@ def _write(pages: Iterable[_Cut | PictureError], out: Destination, replace: bool
     opened: AbstractContextManager[BinaryIO] = (
         atomic_write(Path(out)) if isinstance(out, str | os.PathLike) else nullcontext(out)
     )
-    with opened as file, TemporaryDirectory() as scratch, Book(file, scratch) as book:
+    with (
+        opened as file,
+        TemporaryDirectory(ignore_cleanup_errors=True) as scratch,
+        Book(file, scratch) as book,
+    ):
         for page in pages:
             if isinstance(page, PictureError):
                 book.add_error(str(page))

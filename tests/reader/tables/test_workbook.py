@@ -1,3 +1,5 @@
+import errno
+import gc
 import io
 import json
 import shutil
@@ -139,6 +141,21 @@ def test_nor_is_one_that_appears_while_reading(folder):
     with pytest.raises(GlassnetError, match="exists already"):
         write_workbook(folder, out, watch=lambda *_: out.write_bytes(b"corrected"))
     assert out.read_bytes() == b"corrected"
+
+
+def test_pictures_may_come_from_a_generator(folder):
+    assert write_workbook(folder.rglob("1.jpg"), io.BytesIO()).pages == 2
+
+
+@pytest.mark.filterwarnings("ignore::pytest.PytestUnraisableExceptionWarning")  # the ZipFile tries again
+def test_a_full_disk_is_named_as_such():
+    class Full(io.BytesIO):
+        def write(self, content):
+            raise OSError(errno.ENOSPC, "No space left on device")
+
+    with pytest.raises(OSError, match="No space left"):
+        write_pages([page_of([["1"]])], Full())
+    gc.collect()
 
 
 def test_text_and_json_keep_the_grid(folder):

@@ -86,6 +86,7 @@ def _heading(card: Rect) -> Rect:
 
 @cache
 def _font(size: int) -> pygame.font.Font:
+    pygame.register_quit(_font.cache_clear)  # A font does not outlive its window.
     return pygame.font.Font(None, size)
 
 

@@ -6,6 +6,7 @@ from functools import cache
 from typing import Any, BinaryIO, Self
 
 import xlsxwriter
+from xlsxwriter.exceptions import FileCreateError
 from xlsxwriter.utility import quote_sheetname, xl_col_to_name
 
 from glassnet.errors import GlassnetError
@@ -66,7 +67,10 @@ class Book:
             for column, pixels in stack.widths.items():
                 stack.worksheet.set_column_pixels(column, column, pixels)
         self._write_pages()
-        self._workbook.close()
+        try:
+            self._workbook.close()
+        except FileCreateError as error:  # such as a full disk
+            raise error.args[0] from None
 
     def add(self, name: str, page: int, blocks: list[Block]) -> None:
         self.summary.pages += 1
