@@ -77,6 +77,15 @@ def test_mnist_all_mat(tmp_path, digits):
     assert_holds(load_data(tmp_path / "mnist_all.mat").test, x[order], y[order])
 
 
+@pytest.mark.parametrize("kind", [object, str])
+def test_matlab_counts_its_named_classes_from_1(tmp_path, kind):
+    names = np.array(["ox", "zebra", "cat"], kind)  # cells, or padded rows
+    scipy.io.savemat(tmp_path / "a.mat", {"x": np.eye(3, 2), "y": [3, 1, 2], "classes": names})
+    scipy.io.savemat(tmp_path / "b.mat", {"x": np.eye(3, 2), "y": names[[2, 0, 1]]})
+    for data in map(load_data, tmp_path.iterdir()):
+        assert [data.classes[label] for label in data.train.labels] == ["cat", "ox", "zebra"]
+
+
 @pytest.mark.parametrize(
     "arrays",
     [
@@ -155,6 +164,35 @@ def test_columns_are_matched_by_heading_and_notes_are_left_out(tmp_path):
     assert_holds(load_data(tmp_path).test, np.float32([[5, 6]]), [1])
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "x,y,kind\n1,2,a\n3,4,b\n5,6,a",
+        "u,v,kind,notes\n1,2,a,\n3,4,b,odd one\n5,6,a",
+        "who,u,v,kind,state\nAl,1,2,a,seen\nBo,3,4,b,seen\nCy,5,6,a,seen",
+        'u,v,label,comment\n1,2,a,"two\nlines"\n3,4,b,\n5,6,a,',
+    ],
+)
+def test_the_label_is_told_from_coordinates_and_notes(tmp_path, text):
+    (tmp_path / "a.csv").write_text(text)
+    data = load_data(tmp_path / "a.csv")
+    assert data.classes == ("a", "b")
+    assert_holds(data.train, np.float32([[1, 2], [3, 4], [5, 6]]), [0, 1, 0])
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("value", [256, -1, 0.5])
+def test_one_late_value_that_is_no_byte_is_kept(tmp_path, value):
+    (tmp_path / "a.csv").write_text("label,a\n" + "0,7\n" * 5000 + f"1,{value}")
+    assert load_data(tmp_path / "a.csv").train.inputs.ravel().tolist() == [7] * 5000 + [value]
+
+
+def test_pixels_of_0_and_1_are_black_and_white(tmp_path, digits):
+    ink = digits[0] > 127
+    np.savetxt(tmp_path / "a.csv", np.c_[digits[1], ink.reshape(-1, 784)], "%d", ",")
+    assert_holds(load_data(tmp_path / "a.csv").train, ink * np.uint8(255), digits[1])
+
+
 def test_csv_of_features_with_decimal_commas_and_named_classes(tmp_path):
     (tmp_path / "a.csv").write_text("length;width;kind\n1,5;-2;Äpfel\n3;0,25;pear, red\n", "utf-8")
     data = load_data(tmp_path / "a.csv")
@@ -169,6 +207,8 @@ def test_csv_of_features_with_decimal_commas_and_named_classes(tmp_path):
         ("label,a,b\n0,1,2\n\n1,x,2\n", "line 4, column 2: 'x'"),
         ("label,a,b\n0,1,2\n,1,2\n", "line 3 has no label"),
         ("0,5,1\n1,6,0\n0,7,1\n", "which column holds the labels"),
+        ("a,kind,site\n1,x,p\n2,y,p\n3,x,q", "which column holds the labels"),
+        ("grade,site,a\n1,p,0.5\n2,q,1.5\n1,q,2.5", "which column holds the labels"),
         ("label,a,b\n", "no rows"),
         ("label,a\n" + "0,1\n1,2\n" * 20 + "n/a,3", "line 42 has the label 'n/a' among numbers"),
         ("0,n/a,1.5\n1,2,2.5\n", "line 1, column 2: 'n/a'"),

@@ -109,6 +109,8 @@ def test_a_csv_of_files_with_boxes(tmp_path, text):
         ("file,label\na.jpg,x\nb.jpg,", "line 3 needs both"),
         ("file,label,box\na.jpg,x,1 2 3", "line 2: '1 2 3' is not a box"),
         ("file,colour,size\na.jpg,x,y", "Head it 'label'"),
+        ("file,split\na.jpg,train", "Head it 'label'"),
+        ('file,label\na.jpg,"x\nb.jpg,y', "line 2 opens a quotation mark"),
         ("file,label\nmissing.jpg,x", "None of the 1 pictures"),
     ],
 )
@@ -198,3 +200,24 @@ def test_duplicates_across_splits_and_labels_are_named(tmp_path, caplog):
     assert "two labels" in labels and "again.jpg" in labels
     assert "two splits" in splits and "larger.jpg" in splits
     assert Learned.of(data.train).includes(data.test).tolist() == [False, False, True]
+
+
+def test_a_list_finds_files_whatever_system_spelled_their_names(tmp_path):
+    lay_out(tmp_path, "Pics/cafe\u0301.JPG", "Pics/th\xe9.jpg")
+    (tmp_path / "Labels.csv").write_text("pics\\caf\xe9.jpg,a\nPics/the\u0301.jpg,b", "utf-8")
+    first, second = load_data(tmp_path).train.files
+    assert first.path.samefile(tmp_path / "Pics/cafe\u0301.JPG")
+    assert second.path.samefile(tmp_path / "Pics/th\xe9.jpg")
+
+
+@pytest.mark.parametrize(
+    ("text", "labels"),
+    [
+        ("file,label\n0.jpg,12|34\n1.jpg,5|6", ["12|34", "5|6"]),
+        ('file,kind,notes\n0.jpg,a,"torn,\n\nand wet"\n1.jpg,5" nail,', ["a", '5" nail']),
+    ],
+)
+def test_bars_quotes_and_line_breaks_inside_cells(tmp_path, text, labels):
+    lay_out(tmp_path, "0.jpg", "1.jpg")
+    (tmp_path / "labels.csv").write_text(text)
+    assert [label for label, _ in contents(load_data(tmp_path))["train"]] == labels

@@ -18,9 +18,9 @@ def download(urls: Sequence[str], checksum: str, target: Path, way_out: str) -> 
     if not target.exists():
         log.info("Downloading %s (once) to %s", target.name, target.parent)
     pooch.get_logger().setLevel(logging.WARNING)
-    faults = []
+    faults, is_watched = [], bool(sys.stderr and sys.stderr.isatty())  # pythonw has no standard error
     for url in urls:
-        downloader = pooch.HTTPDownloader(progressbar=sys.stderr.isatty(), timeout=20)
+        downloader = pooch.HTTPDownloader(progressbar=is_watched, timeout=20)
         try:
             return Path(pooch.retrieve(url, checksum, target.name, target.parent, downloader=downloader))
         except ValueError:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
@@ -11,7 +12,23 @@ SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
     | {".heic", ".heif", ".hif", ".pbm", ".pgm", ".ppm", ".pnm", ".jp2"}
 )
-_SYSTEM_FOLDERS = {"__MACOSX", "__pycache__", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
+_CLUTTER = {"__MACOSX", "Icon\r", "__pycache__", "@eaDir"} | {
+    *("$RECYCLE.BIN", "System Volume Information", "Thumbs.db", "desktop.ini")
+}
+
+
+def is_picture_name(name: str) -> bool:
+    return name.lower().endswith(tuple(SUFFIXES)) and "://" not in name
+
+
+def composed(name: str) -> str:
+    """One spelling for accents. macOS often writes a letter and its accent apart, and others as one."""
+    return unicodedata.normalize("NFC", name)
+
+
+def folded(name: str) -> str:
+    """The same for all the names that macOS or Windows would take for one."""
+    return composed(name.casefold())
 
 
 def natural_order(name: str) -> tuple[list[str | int], str]:
@@ -22,22 +39,31 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 
 def visible(folder: Path) -> list[Path]:
     """What a person would say is in the folder, in natural order."""
-    entries = [path for path in folder.iterdir() if path.name[0] != "." and path.name not in _SYSTEM_FOLDERS]
-    return sorted(entries, key=lambda path: natural_order(path.name))
+    return [folder / entry.name for entry in _entries(folder, in_order=True)]
+
+
+def _entries(folder: Path, in_order: bool) -> list[os.DirEntry[str]]:
+    entries = [entry for entry in os.scandir(folder) if entry.name[0] != "." and entry.name not in _CLUTTER]
+    return sorted(entries, key=lambda entry: natural_order(entry.name)) if in_order else entries
 
 
 def pictures_below(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> Iterator[Path]:
     """The pictures in a folder and in the folders below it."""
-    return _walk(folder, suffixes, set())
+    return _walk(folder, suffixes, set(), in_order=True)
 
 
-def _walk(folder: Path, suffixes: frozenset[str], entered: set[Path]) -> Iterator[Path]:
+def holds_pictures(folder: Path) -> bool:
+    return any(_walk(folder, SUFFIXES, set(), in_order=False))
+
+
+def _walk(folder: Path, suffixes: frozenset[str], entered: set[Path], in_order: bool) -> Iterator[Path]:
     if (real := folder.resolve()) in entered:  # a link back to a folder above
         return
     entered.add(real)
-    for path in visible(folder):
-        if path.is_dir():
-            yield from _walk(path, suffixes, entered)
+    for entry in _entries(folder, in_order):
+        path = folder / entry.name
+        if entry.is_dir():
+            yield from _walk(path, suffixes, entered, in_order)
         elif path.suffix.lower() in suffixes:
             yield path
 

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.data import Dataset, Split
+from glassnet.data.listing import folded
 from glassnet.errors import GlassnetError
 from glassnet.model.model import Model
 from glassnet.nn import Array
@@ -50,8 +51,9 @@ class Evaluation:
     @property
     def per_class(self) -> dict[str, float | None]:
         """Each class's share of right answers; None where it has no examples."""
-        rows = enumerate(zip(self.classes, self.confusion.tolist(), strict=True))
-        return {name: row[own] / sum(row) if sum(row) else None for own, (name, row) in rows}
+        confusion = self.confusion
+        rows = zip(self.classes, confusion.diagonal().tolist(), confusion.sum(axis=1).tolist(), strict=True)
+        return {name: right / count if count else None for name, right, count in rows}
 
 
 def wilson_interval(accuracy: float, count: int) -> tuple[float, float]:
@@ -93,9 +95,9 @@ def evaluate(model: Model, data: Dataset, *, allow_learned: bool = False) -> Eva
 
 def in_classes(ours: tuple[str, ...], classes: tuple[str, ...], examples: Split, source: str) -> Split:
     """The examples, with labels that index a model's classes, `ours`. Those of other classes are left out."""
-    number = {name.casefold(): index for index, name in enumerate(ours)}
+    number = {folded(name): index for index, name in enumerate(ours)}
     exact = {name: index for index, name in enumerate(ours)}
-    numbers = np.array([exact.get(name, number.get(name.casefold(), -1)) for name in classes], np.int32)
+    numbers = np.array([exact.get(name, number.get(folded(name), -1)) for name in classes], np.int32)
     labels = numbers[examples.labels]
     unknown = [classes[label] for label in np.unique(examples.labels[labels < 0])]
     if (labels < 0).all():

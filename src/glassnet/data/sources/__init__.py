@@ -6,7 +6,7 @@ from pathlib import Path
 
 from glassnet.data import table
 from glassnet.data.dataset import Dataset
-from glassnet.data.listing import pictures_below, visible
+from glassnet.data.listing import holds_pictures, visible
 from glassnet.data.sources import idx
 from glassnet.data.sources.arrays import split_named
 from glassnet.errors import GlassnetError
@@ -54,7 +54,7 @@ def _load_folder(folder: Path) -> Dataset:
             return _load_file(files[0])
         if files:
             raise GlassnetError(f"{folder} holds several data files, such as {files[0].name}. Name one.")
-        if len(entries) == 1 and entries[0].is_dir() and not any(pictures_below(folder)):
+        if len(entries) == 1 and entries[0].is_dir() and not holds_pictures(folder):
             return _load_folder(entries[0])  # torchvision keeps its IDX files in MNIST/raw
     return picture_files.load(picture_folders.read(folder))
 

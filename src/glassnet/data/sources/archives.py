@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.data.dataset import Dataset
-from glassnet.data.sources.arrays import MAX_BYTES, Examples, assemble, split_named
+from glassnet.data.sources.arrays import MAX_BYTES, Examples, assemble, class_name, split_named
 from glassnet.errors import GlassnetError
 
 Arrays = dict[str, NDArray[Any]]
@@ -34,8 +34,16 @@ def load_mat(path: Path) -> Dataset:
     from scipy.io import loadmat
 
     with _opened(path, "Save it with `save -v7`; version 7.3 is not read.") as file:
-        arrays = {key: np.asarray(array) for key, array in loadmat(file).items() if not key.startswith("__")}
+        arrays = {key: _plain(array) for key, array in loadmat(file).items() if not key.startswith("__")}
     return _from_arrays(path, arrays)
+
+
+def _plain(value: object) -> NDArray[Any]:
+    """MATLAB keeps names in a cell each, or in rows that it pads with spaces."""
+    array = np.asarray(value)
+    if array.dtype == object and all(np.shape(cell) == (1,) for cell in array.flat):
+        array = np.array([cell[0] for cell in array.flat])
+    return np.strings.rstrip(array) if array.dtype.kind == "U" else array
 
 
 @contextmanager
@@ -58,7 +66,7 @@ def _from_arrays(path: Path, arrays: Arrays) -> Dataset:
             f"{path} holds {', '.join(arrays) or 'no arrays'}, but no inputs with labels. "
             "Name them x and y, or x_train, y_train, x_test, y_test, or train0, train1... for each class."
         )
-    names = next(([str(name) for name in arrays[key].ravel()] for key in _NAME_KEYS if key in arrays), None)
+    names = next(([*map(class_name, arrays[key].flat)] for key in _NAME_KEYS if key in arrays), None)
     return assemble(parts, names)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.data.dataset import Dataset, Split
-from glassnet.data.listing import natural_order
+from glassnet.data.listing import composed, natural_order
 from glassnet.errors import GlassnetError
 
 MAX_BYTES = 16 * 2**30
@@ -36,7 +36,7 @@ def split_named(name: str) -> str | None:
 
 
 def assemble(parts: Mapping[str, Examples], names: Sequence[str] | None = None) -> Dataset:
-    """One Dataset from examples by split. `names` gives the classes of labels 0, 1, 2..."""
+    """One Dataset from examples by split. `names` gives the classes of labels 0, 1, 2 (or 1, 2, 3)..."""
     if len(parts) == 1:
         parts = {"train": next(iter(parts.values()))}
     if "train" not in parts:
@@ -76,7 +76,11 @@ def _number_labels(
     parts: Mapping[str, Examples], names: Sequence[str] | None
 ) -> tuple[tuple[str, ...], dict[str, NDArray[np.int32]]]:
     found = {split: np.unique(part.labels, return_inverse=True) for split, part in parts.items()}
-    named = {split: [_class_name(value, names) for value in found[split][0].tolist()] for split in parts}
+    values = {split: found[split][0].tolist() for split in parts}
+    used = {value for some in values.values() for value in some}
+    first = 1 if names and len(names) in used and 0 not in used else 0  # MATLAB and R count from 1
+    given = dict(enumerate(names or (), first))
+    named = {split: [given.get(value) or class_name(value) for value in values[split]] for split in parts}
     present = {name for some in named.values() for name in some}
     if len(present) > MAX_CLASSES:
         raise GlassnetError(
@@ -91,10 +95,8 @@ def _number_labels(
     }
 
 
-def _class_name(value: object, names: Sequence[str] | None) -> str:
-    if names and isinstance(value, int) and 0 <= value < len(names):
-        return names[value]
-    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+def class_name(value: object) -> str:
+    return composed(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
 def _as_inputs(parts: Mapping[str, Examples]) -> dict[str, NDArray[Any]]:
@@ -116,11 +118,14 @@ def _as_inputs(parts: Mapping[str, Examples]) -> dict[str, NDArray[Any]]:
         return {split: np.ascontiguousarray(part.inputs, np.float32) for split, part in parts.items()}
     if is_tones:  # one scale for all splits
         low, high = 0, 1 if high <= 1 else 255
-    scale = np.float32(255 / (high - low or 1))
-    return {
-        split: np.ascontiguousarray(np.rint((array - np.float32(low)) * scale), np.uint8)
-        for split, array in arrays.items()
-    }
+    return {split: _as_tones(array, low, high) for split, array in arrays.items()}
+
+
+def _as_tones(values: NDArray[Any], low: float, high: float) -> NDArray[np.uint8]:
+    tones, scale = np.empty(values.shape, np.uint8), np.float32(255 / (high - low or 1))
+    for start in range(0, len(values), 256):  # all at once, the steps would take twice the data's memory
+        tones[start : start + 256] = np.rint((values[start : start + 256] - np.float32(low)) * scale)
+    return tones
 
 
 def _picture_shaped(inputs: NDArray[Any]) -> NDArray[Any]:

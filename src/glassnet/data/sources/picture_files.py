@@ -3,7 +3,6 @@
 import hashlib
 import json
 import logging
-import unicodedata
 from collections import Counter
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -15,7 +14,7 @@ from PIL import Image
 
 from glassnet.data.cache import Cache
 from glassnet.data.dataset import SPLIT_NAMES, Dataset, PictureFile, Split
-from glassnet.data.listing import natural_order
+from glassnet.data.listing import composed, folded, natural_order
 from glassnet.data.pictures import PictureError, explained, open_cropped, resized
 from glassnet.data.workers import in_parallel
 from glassnet.errors import GlassnetError
@@ -44,8 +43,7 @@ def load(listed: list[Listed]) -> Dataset:
             if isinstance(result, PictureError):
                 log.warning("Left out: %s", result)
             else:
-                # macOS and Linux spell the same accented name with different code points.
-                entries.append(Listed(entry.split, unicodedata.normalize("NFC", entry.label), result[0]))
+                entries.append(Listed(entry.split, composed(entry.label), result[0]))
                 copies.append(result[1])
     if not entries:
         raise GlassnetError(f"None of the {len(listed):,} pictures could be read. See the messages above.")
@@ -73,8 +71,8 @@ def load(listed: list[Listed]) -> Dataset:
 def _spelled_as_in_training(entries: list[Listed]) -> list[str]:
     """`test/Cats` is the class `train/cats`, unless training has a `Cats` too."""
     trained = {entry.label for entry in entries if entry.split == "train"}
-    folded = {label.casefold(): label for label in sorted(trained)}
-    return [label if label in trained else folded.get(label.casefold(), label) for _, label, _ in entries]
+    spelling = {folded(label): label for label in sorted(trained)}
+    return [label if label in trained else spelling.get(folded(label), label) for _, label, _ in entries]
 
 
 def _in_shape(copy: NDArray[np.uint8], shape: tuple[int, ...]) -> NDArray[np.uint8]:

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from glassnet.data.dataset import PictureFile
-from glassnet.data.listing import SUFFIXES, pictures_below, visible
+from glassnet.data.listing import SUFFIXES, holds_pictures, pictures_below, visible
 from glassnet.data.sources.arrays import SPLIT_WORDS, split_named
 from glassnet.data.sources.picture_files import Listed
 from glassnet.errors import GlassnetError
@@ -16,7 +16,7 @@ def has_classes(root: Path) -> bool:
     """Whether its folders can say what its pictures are."""
     folders = _folders_of_pictures(root)
     named = [folder for folder in folders if not split_named(folder.name) or _folders_of_pictures(folder)]
-    return len(named) > 1 and not (root / "labels.csv").exists()
+    return len(named) > 1 and not any(path.name.lower() == "labels.csv" for path in visible(root))
 
 
 def read(root: Path) -> list[Listed]:
@@ -66,7 +66,7 @@ def _classes_in(folder: Path, split: str) -> list[Listed]:
 
 
 def _folders_of_pictures(folder: Path) -> list[Path]:
-    return [inner for inner in visible(folder) if inner.is_dir() and any(pictures_below(inner))]
+    return [inner for inner in visible(folder) if inner.is_dir() and holds_pictures(inner)]
 
 
 def _loose(folder: Path) -> list[Path]:

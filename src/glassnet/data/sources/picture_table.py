@@ -1,23 +1,26 @@
 """A CSV file that lists pictures: `file,label`, and optionally a box to crop to and a split."""
 
+import itertools
 import re
+from collections.abc import Callable
+from functools import cache
 from pathlib import Path
 
 from glassnet.data.dataset import PictureFile
-from glassnet.data.listing import SUFFIXES
+from glassnet.data.listing import folded, is_picture_name, visible
 from glassnet.data.sources.arrays import SPLIT_WORDS
 from glassnet.data.sources.picture_files import Listed
-from glassnet.data.table import LABEL_HEADINGS, Table, column_named, headings
+from glassnet.data.table import ASIDE_HEADINGS, LABEL_HEADINGS, Table, column_named, headings
 from glassnet.errors import GlassnetError
 
 _CORNERS = (("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"))
 _CORNER_AND_SIZE = (("x", "y", "w", "h"), ("x", "y", "width", "height"), ("left", "top", "width", "height"))
+_SPLIT_HEADINGS = ("split", "set", "subset")
 _PICTURE_FOLDERS = ("", "images", "pictures", "photos")
 
 
 def _file_column(cells: list[str]) -> int | None:
-    named = (column for column, cell in enumerate(cells) if cell.lower().endswith(tuple(SUFFIXES)))
-    return next((column for column in named if "://" not in cells[column]), None)
+    return next((column for column, cell in enumerate(cells) if is_picture_name(cell)), None)
 
 
 def lists_pictures(table: Table) -> bool:
@@ -34,8 +37,8 @@ def read(table: Table, split: str = "train") -> list[Listed]:
     )
     header = headings(rows[start - 1][1]) if start else []
     label, box, is_sized = _columns(table.path, header, file, len(rows[start][1]))
-    split_column = column_named(header, ("split", "set", "subset"))
-    folders = [table.path.parent / name for name in (*_PICTURE_FOLDERS, table.path.stem)]
+    split_column = column_named(header, _SPLIT_HEADINGS)
+    find = _finder([table.path.parent / name for name in (*_PICTURE_FOLDERS, table.path.stem)])
     listed = []
     for number, own in rows[start:]:
         place = f"{table.path}, line {number}"
@@ -46,14 +49,32 @@ def read(table: Table, split: str = "train") -> list[Listed]:
             raise GlassnetError(f"{place} needs both a file and a label. Fill it in, or remove the row.")
         if header and len(own) > len(header):
             raise GlassnetError(f"{place} has more cells than the header. Quote any that hold a comma.")
-        name = cells[file].replace("\\", "/")
-        path = next((folder / name for folder in folders if (folder / name).exists()), folders[0] / name)
+        path = find(cells[file].replace("\\", "/"))
         word = (cells[split_column].lower() if split_column is not None else "") or split
         if word not in SPLIT_WORDS:
             raise GlassnetError(f"{place}: {word!r} is not a split. Write train, valid or test.")
         corners = _box(place, [cells[column] for column in box], is_sized)
         listed.append(Listed(SPLIT_WORDS[word], cells[label], PictureFile(path, corners)))
     return listed
+
+
+def _finder(folders: list[Path]) -> Callable[[str], Path]:
+    """Finds a name in the first folder that has it, whatever its letter case and form of accents."""
+
+    @cache
+    def contents(folder: Path) -> dict[str, Path]:
+        return {folded(path.name): path for path in visible(folder)} if folder.is_dir() else {}
+
+    def respelled(path: Path) -> Path:
+        if path == path.parent or path.exists():
+            return path
+        return contents(respelled(path.parent)).get(folded(path.name), path)
+
+    def find(name: str) -> Path:
+        paths = [folder / name for folder in folders]
+        return next(filter(Path.exists, itertools.chain(paths, map(respelled, paths))), paths[0])
+
+    return find
 
 
 def _columns(path: Path, header: list[str], file: int, width: int) -> tuple[int, list[int], bool]:
@@ -63,7 +84,10 @@ def _columns(path: Path, header: list[str], file: int, width: int) -> tuple[int,
     names = next((names for names in _CORNERS + _CORNER_AND_SIZE if set(names) <= set(header)), ())
     joined = column_named(header, ("box", "bbox"))
     box = [header.index(name) for name in names] if joined is None else [joined]
-    others = ["" if column in (file, *box) else heading for column, heading in enumerate(header)]
+    others = [
+        "" if column in (file, *box) or heading in _SPLIT_HEADINGS + ASIDE_HEADINGS else heading
+        for column, heading in enumerate(header)
+    ]
     label = column_named(others, LABEL_HEADINGS)
     if label is None and sum(map(bool, others)) == 1:
         label = others.index(max(others))
