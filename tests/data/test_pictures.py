@@ -1,8 +1,9 @@
 import io
+import struct
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageOps
 
 from glassnet.data import pictures
 from glassnet.data.listing import find_pictures
@@ -135,3 +136,38 @@ def test_folders_list_their_pictures_as_a_person_would(tmp_path):
     assert find_pictures([tmp_path], pdf=True)[0].name == "b.pdf"
     with pytest.raises(GlassnetError, match="does not exist"):
         find_pictures([tmp_path / "typo"])
+
+
+def test_odd_exif_does_not_cost_a_good_picture():
+    # Orientation 6, and a resolution written as text where a fraction belongs.
+    entries = struct.pack("<HHI4s", 0x112, 3, 1, b"\6") + struct.pack("<HHI4s", 0x11A, 2, 3, b"72")
+    odd = b"Exif\0\0II*\0\x08\0\0\0\2\0" + entries + bytes(4)
+    image = Image.fromarray(RAMP)
+    np.testing.assert_array_equal(open_picture(saved(image, "PNG", exif=odd)), np.rot90(RAMP, -1))
+    np.testing.assert_array_equal(open_picture(saved(image, "PNG", exif=b"Exif\0\0rubbish!!!")), RAMP)
+
+
+@pytest.mark.parametrize("orientation", range(1, 9))
+def test_each_orientation_turns_as_pillow_turns_it_and_only_once(orientation):
+    data = saved(Image.fromarray(RAMP), "PNG", exif=turned(orientation))
+    upright = open_picture(data)
+    np.testing.assert_array_equal(upright, ImageOps.exif_transpose(Image.open(io.BytesIO(data))))
+    np.testing.assert_array_equal(open_picture(upright), upright)
+    assert upright.info["full_size"] == upright.size
+
+
+@pytest.mark.parametrize("white", [1, 255])
+def test_a_slight_overshoot_does_not_darken_an_array(white):
+    array = np.array([[0, 0.2, 1, 1.002]]) * white
+    assert np.asarray(open_picture(array)).tolist() == [[0, 51, 255, 255]]
+
+
+def test_what_is_no_picture_is_called_so():
+    with pytest.raises(PictureError, match="is a list"):
+        open_picture([[0, 1], [1, 0]])
+
+
+def test_a_model_of_four_channels_gets_the_alpha():
+    assert resized(Image.new("RGB", (5, 5), (1, 2, 3)), (1, 1, 4)).tolist() == [[[1, 2, 3, 255]]]
+    with pytest.raises(GlassnetError, match="7 channels"):
+        resized(Image.new("L", (5, 5)), (1, 1, 7))

@@ -1,4 +1,6 @@
+import itertools
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -98,3 +100,22 @@ def test_clothes_are_not_drawings():
     preparation = Preparation.learn(fashion.train.inputs)
     assert not preparation.is_drawing
     assert all(np.array_equal(preparation.prepare(x), x) for x in fashion.test.inputs[:50])
+
+
+def test_an_enlarged_training_picture_is_only_scaled_down(digits, preparation):
+    digit = digits.test.inputs[0]
+    enlarged = Image.fromarray(digit[..., 0]).resize((280, 280), Image.Resampling.BICUBIC)
+    np.testing.assert_array_equal(preparation.prepare(enlarged)[..., 0], enlarged.resize((28, 28)))
+
+
+def test_a_style_may_centre_the_box_instead_of_the_mass(preparation):
+    boxed = replace(preparation, drawing=replace(preparation.drawing, by_mass=0, row=12, column=15))
+    shapes = measure(boxed.prepare(seven())[None, ..., 0] / np.float32(255))
+    assert shapes.box_centre[0] == pytest.approx((12, 15), abs=0.5)
+
+
+def test_marks_on_a_picture_of_any_small_size_are_redrawn(preparation):
+    random = np.random.default_rng(0)
+    for shape in itertools.product((1, 2, 3, 4, 9, 700), (1, 2, 3, 4, 9), (1, 2, 3, 4)):
+        redrawn = preparation.prepare(random.choice(np.uint8([0, 140, 255]), shape))
+        assert (redrawn.shape, redrawn.dtype) == ((28, 28, 1), np.uint8)

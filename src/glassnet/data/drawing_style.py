@@ -33,10 +33,15 @@ def measure(ink: Floats) -> Shapes:
         sides.append(last - first + 1)
         box_centre.append((first + last) / 2)
         mass_centre.append(ink.sum(axis=across) @ np.arange(length, dtype=np.float32) / mass)
+    return Shapes(np.maximum(*sides), pen_widths(ink), np.stack(mass_centre, 1), np.stack(box_centre, 1))
+
+
+def pen_widths(ink: Floats) -> Floats:
+    """How wide (...) the strokes in (..., height, width) are, in pixels."""
     # A stroke's area is its width times its length, and its outline is twice its length.
-    down, right = ink[:, 1:, :-1] - ink[:, :-1, :-1], ink[:, :-1, 1:] - ink[:, :-1, :-1]
-    outline = np.sqrt(down * down + right * right).sum(axis=(1, 2)) + np.float32(1e-6)
-    return Shapes(np.maximum(*sides), 2 * mass / outline, np.stack(mass_centre, 1), np.stack(box_centre, 1))
+    down, right = ink[..., 1:, :-1] - ink[..., :-1, :-1], ink[..., :-1, 1:] - ink[..., :-1, :-1]
+    outline = np.sqrt(down * down + right * right).sum(axis=(-2, -1)) + np.float32(1e-6)
+    return np.asarray(2 * ink.sum(axis=(-2, -1)) / outline)
 
 
 def border(pictures: NDArray[np.uint8]) -> NDArray[np.uint8]:
@@ -68,16 +73,16 @@ class DrawingStyle:
         if np.mean(np.abs(edge - np.float32(background)) < 25) < 0.9:
             return None
         peaks = tones.max(axis=(1, 2)) if background < 128 else tones.min(axis=(1, 2))
-        ink = _middle(peaks)
+        ink = middle(peaks)
         if abs(ink - background) < 64:
             return None
         inked = _ink(tones, background, ink)
         shapes, silhouettes = measure(inked), measure((inked > _FAINT / 2).astype(np.float32))
-        size, pen = _middle(shapes.size), _middle(shapes.pen)
+        size, pen = middle(shapes.size), middle(shapes.pen)
         by_mass = shapes.mass_centre.std(axis=0).sum() < shapes.box_centre.std(axis=0).sum()
         centres = shapes.mass_centre if by_mass else shapes.box_centre
         if (
-            _middle(silhouettes.pen) > _WIDEST_PEN * size
+            middle(silhouettes.pen) > _WIDEST_PEN * size
             or centres.std(axis=0).max() > 0.05 * side
             or shapes.size.std() > size / 6
         ):
@@ -91,6 +96,12 @@ class DrawingStyle:
         are_tones = all(0 <= tone <= 255 for tone in tones) and self.background != self.ink
         return shape[2:] == (1,) and are_tones and all(0 < length <= max(shape) for length in lengths)
 
+    def has_our_paper(self, pictures: NDArray[np.uint8]) -> NDArray[np.bool_]:
+        """Which of (n, height, width, 1) are mostly this style's background."""
+        faintest = self.background + 0.02 * (self.ink - self.background)
+        is_paper = pictures < faintest if self.ink > self.background else pictures > faintest
+        return np.asarray(is_paper.mean(axis=(1, 2, 3)) > 0.5)
+
     def suits(self, pictures: NDArray[np.uint8], *, exact: bool) -> NDArray[np.bool_]:
         """Which of (n, height, width, 1) are in this style already.
 
@@ -101,7 +112,7 @@ class DrawingStyle:
         centres = shapes.mass_centre if self.by_mass else shapes.box_centre
         leeway = 2 if exact else 1
         fits: NDArray[np.bool_] = (
-            ((ink < 0.02).mean(axis=(1, 2)) > 0.5)
+            self.has_our_paper(pictures)
             & (ink.max(axis=(1, 2)) > 0.8)
             & (np.abs(shapes.size / self.size - 1) <= 0.11 * leeway)
             & (np.abs(np.log(shapes.pen / self.pen + 1e-6)) < 0.4 * leeway)
@@ -114,6 +125,6 @@ def _ink(tones: NDArray[np.uint8], background: float, ink: float) -> Floats:
     return np.clip((tones - np.float32(background)) / np.float32(ink - background), 0, 1)
 
 
-def _middle(values: NDArray[np.generic]) -> float:
-    # np.median imports numpy.ma, which would add 10 ms to every training run.
+def middle(values: NDArray[np.generic]) -> float:
+    """The median, in a tenth of `np.median`'s time and without its import of `numpy.ma`."""
     return float(np.sort(values)[len(values) // 2])

@@ -5,13 +5,13 @@ import math
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 
 from glassnet.errors import GlassnetError
 
@@ -23,6 +23,17 @@ PDF_LONGEST_SIDE = 4000
 
 # Pillow knows many more, and hands some of them to other programs.
 _FORMATS = ("JPEG", "PNG", "BMP", "GIF", "PPM", "TIFF", "WEBP", "AVIF", "JPEG2000")
+# By EXIF orientation. Pillow's `exif_transpose` also rewrites every tag, and fails on a camera's odd one.
+_TURNS: dict[object, Image.Transpose] = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}  # by the number of channels
 _pdfium_lock = threading.Lock()  # pdfium is not thread-safe, even across documents
 
 # Pillow's own limit refuses 200-megapixel phone photos.
@@ -56,10 +67,12 @@ def open_pages(
             yield _finished(_from_array(source))
         elif isinstance(source, Image.Image):
             yield _finished(source)
-        else:
+        elif isinstance(source, bytes | str | os.PathLike):
             # From an open file: by path, Pillow maps some TIFFs into memory and loses their orientation.
             with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
                 yield from _file_pages(file, at_least)
+        else:
+            raise PictureError(f"is a {type(source).__name__}. Give a path, bytes, a PIL image or an array.")
 
 
 def open_cropped(source: Picture, box: tuple[int, int, int, int] | None, *, at_least: int) -> Image.Image:
@@ -88,21 +101,24 @@ def flatten(image: Image.Image, background: int = 255) -> Image.Image:
         return image
     mode = image.mode[:-1]
     page = Image.new(mode, image.size, (background,) * len(mode))
-    page.paste(image.convert(mode), mask=image.getchannel("A"))
+    page.paste(image, mask=image)
     page.info = dict(image.info)
     return page
 
 
 def resized(image: Image.Image, shape: tuple[int, ...]) -> NDArray[np.uint8]:
-    """The whole of an image from `open_picture`, as (height, width, 1 or 3).
+    """The whole of an image from `open_picture`, as (height, width, channels).
 
-    What is see-through becomes white, or black where the rest is white and would vanish.
+    Without a channel for it, what is see-through becomes white, or black where the rest is white and would
+    vanish.
     """
     height, width, channels = shape
-    if image.mode.endswith("A"):
+    if (mode := _MODES.get(channels)) is None:
+        raise GlassnetError(f"No picture has this model's {channels} channels. Give it arrays of {shape}.")
+    if image.mode.endswith("A") and not mode.endswith("A"):
         on_white = flatten(image)
         image = flatten(image, 0) if np.asarray(on_white).min() > 215 else on_white
-    image = image.convert("L" if channels == 1 else "RGB")
+    image = image if image.mode == mode else image.convert(mode)
     return np.asarray(image.resize((width, height), Image.Resampling.BICUBIC)).reshape(shape)
 
 
@@ -119,6 +135,8 @@ def explained(name: str) -> Iterator[None]:
         raise PictureError(f"{name} is not a picture of a known kind. Save it as PNG or JPEG.") from None
     except Image.DecompressionBombError:
         raise PictureError(f"{name} has over {MAX_PIXELS // 10**6} megapixels. Scale it down.") from None
+    except MemoryError:
+        raise PictureError(f"{name} does not fit in memory. Scale it down.") from None
     except Exception as error:  # each decoder raises its own kinds on damaged data
         raise PictureError(f"{name} is damaged or cut short ({error}). Copy or save it again.") from error
 
@@ -147,12 +165,9 @@ def _file_pages(file: BinaryIO, at_least: int | None) -> Iterator[Image.Image]:
             stored_size = image.size
             if at_least and image.format in ("JPEG", "MPO", "HEIF"):
                 image.draft(None, (at_least, at_least))
-            reduced = image.size != stored_size
-            sideways = reduced and image.getexif().get(ExifTags.Base.Orientation) in (5, 6, 7, 8)
-            upright = _finished(image)
-            if reduced:
-                upright.info["full_size"] = stored_size[::-1] if sideways else stored_size
-            yield upright
+            full_size = stored_size if image.size != stored_size else None
+            # The other decoders keep buffers, or use the image again for the next page.
+            yield _finished(image, full_size, may_reuse=image.format in ("JPEG", "PNG"))
 
 
 def _is_preview(page: Image.Image) -> bool:
@@ -185,18 +200,36 @@ def _pdf_pages(file: BinaryIO) -> Iterator[Image.Image]:
             document.close()
 
 
-def _finished(image: Image.Image) -> Image.Image:
-    """A new image: upright, 8-bit, with alpha only if some of it is see-through."""
-    if 0 in image.size:
+def _finished(
+    original: Image.Image, full_size: tuple[int, int] | None = None, *, may_reuse: bool = False
+) -> Image.Image:
+    """The image upright and 8-bit, with alpha only if some of it is see-through."""
+    if 0 in original.size:
         raise PictureError("has no pixels.")
-    image.load()
-    exif = image.getexif()
-    taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-    image = _eight_bit(ImageOps.exif_transpose(image))
-    if image.mode.endswith("A") and image.getchannel("A").getextrema()[0] == 255:
+    original.load()
+    orientation, taken = 1, None
+    with suppress(Exception):  # damaged EXIF fails in many ways, and the pixels are no worse for it
+        if exif := original.getexif():
+            orientation = exif.get(ExifTags.Base.Orientation, 1)
+            taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+    image = _eight_bit(original)
+    if image.mode.endswith("A") and _is_opaque(image):
         image = image.convert(image.mode[:-1])
-    image.info = {"full_size": image.size, "taken": taken}
+    width, height = full_size or image.size
+    if orientation in _TURNS:
+        image = image.transpose(_TURNS[orientation])
+    elif image is original and not may_reuse:
+        image = image.copy()
+    image.info = {
+        "full_size": (height, width) if orientation in (5, 6, 7, 8) else (width, height),
+        "taken": taken,
+    }
     return image
+
+
+def _is_opaque(image: Image.Image) -> bool:
+    corner: Any = image.getpixel((0, 0))  # which nearly always settles it for a see-through canvas
+    return bool(corner[-1] == 255 and image.getchannel("A").getextrema()[0] == 255)
 
 
 def _eight_bit(image: Image.Image) -> Image.Image:
@@ -224,11 +257,11 @@ def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
     low, high = min(float(tones.min()), 0), float(tones.max())
     if low < 0:  # standardised values have no natural black or white
         white = high - low
-    elif high <= 1:
+    elif high < 2:  # resizing and sharpening overshoot a little
         white = 1
     else:  # many 16-bit files use only their low bits
-        white = 2 ** max(8, 2 * math.ceil(math.log2(high + 1) / 2)) - 1
-    return np.rint((tones - low) * (255 / (white or 1))).astype(np.uint8)
+        white = 2 ** max(8, 2 * math.ceil(int(high).bit_length() / 2)) - 1
+    return np.rint((tones - low) * (255 / (white or 1))).clip(0, 255).astype(np.uint8)
 
 
 def _from_array(array: NDArray[Any]) -> Image.Image:

@@ -58,15 +58,22 @@ class Preparation:
 
     def prepare(self, picture: "Picture | PictureFile") -> NDArray[np.uint8]:
         """One picture as uint8 of `shape`: the whole of it resized, or a drawing redrawn in our style."""
+        from PIL import Image
+
         from glassnet.data.pictures import open_cropped, resized
 
         if len(self.shape) != 3:
             raise self._wants_rows()
         source, box = (picture.path, picture.box) if isinstance(picture, PictureFile) else (picture, None)
         image = open_cropped(source, box, at_least=self.decoding_size)
-        plain = resized(image, self.shape)
-        if self.drawing is None or self.drawing.suits(plain[None], exact=image.size == self.shape[1::-1])[0]:
-            return plain
+        if self.drawing is None:
+            return resized(image, self.shape)
+        # A few pixels are enough to rule out most drawings, and resizing properly is slow.
+        glimpse = resized(image.resize(self.shape[1::-1], Image.Resampling.NEAREST), self.shape)
+        if self.drawing.has_our_paper(glimpse[None])[0]:
+            plain = resized(image, self.shape)
+            if self.drawing.suits(plain[None], exact=image.size == self.shape[1::-1])[0]:
+                return plain
         from glassnet.data.redrawing import redraw
 
         return redraw(image, self.drawing, self.shape)
