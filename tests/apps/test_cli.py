@@ -5,11 +5,15 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 from PIL import Image
 
-from glassnet import load_data, load_model
+from glassnet import GlassnetError, load_data, load_model
+from glassnet.apps import cli
+from glassnet.apps.cli.output import check_free
+from glassnet.data.listing import find_pictures
 
 COMMAND = [sys.executable, "-m", "glassnet"]
 QUICK = ["--recipe", "softmax", "--epochs", "2"]
@@ -88,11 +92,49 @@ def test_one_bad_picture_does_not_lose_the_rest(home):
     assert len((home / "rest.txt").read_text("utf-8").splitlines()) == 2
 
 
-def test_a_closed_pipe_is_no_error(home):
-    command = [*COMMAND, "predict", "sample.safetensors", "drawings"]
+@pytest.mark.parametrize("times", [1, 300], ids=["at the end", "on the way"])
+def test_a_closed_pipe_is_no_error(home, times):
+    command = [*COMMAND, "predict", "sample.safetensors", *["drawings"] * times]
     with subprocess.Popen(command, cwd=home, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stdout.close()
         assert process.stderr.read() == b""
+    assert process.returncode == 141
+
+
+def test_many_pictures_get_the_same_answers_from_worker_processes(home):
+    predict = "predict", "sample.safetensors", "--format", "jsonl", "drawings/notes.txt", *["drawings"] * 20
+    alone, shared = (glassnet(home, *predict, status=1, GLASSNET_THREADS=count) for count in "12")
+    assert (alone.stdout, alone.stderr) == (shared.stdout, shared.stderr)
+    assert [json.loads(line)["label"] for line in shared.stdout.splitlines()] == ["0", "7"] * 20
+
+
+def test_wildcards_on_windows_take_brackets_as_they_stand(tmp_path, monkeypatch):
+    (tmp_path / "scans [2024]").mkdir()
+    for name in ("a[1].png", "a1.png", "b.txt"):
+        (tmp_path / "scans [2024]" / name).touch()
+    monkeypatch.chdir(tmp_path)
+    expanded = cli._expanded(["scans [2024]/*.png", "scans [2024]/a[1].png", "*.jpg", "100%%"])
+    assert [Path(name).name for name in expanded] == ["a1.png", "a[1].png", "a[1].png", "*.jpg", "100%%"]
+
+
+def test_a_file_that_another_program_holds_is_refused_before_the_work(tmp_path, monkeypatch):
+    def held(path, mode):
+        raise PermissionError(13, "Permission denied")
+
+    (tmp_path / "answers.csv").touch()
+    monkeypatch.setattr(Path, "open", held)
+    with pytest.raises(GlassnetError, match="open in another program"):
+        check_free(tmp_path / "answers.csv", force=True)
+
+
+def test_every_sample_format_is_predicted_and_loaded(home, shared_data, tmp_path):
+    formats = shared_data / "formats"
+    count = len(find_pictures([formats]))
+    assert len(glassnet(home, "predict", "sample.safetensors", formats).stdout.splitlines()) == count
+    (tmp_path / "all.csv").write_text(
+        "".join(f"{file},{file.suffix == '.png'}\n" for file in find_pictures([formats]))
+    )
+    assert len(load_data(tmp_path / "all.csv").train) == count
 
 
 @pytest.mark.parametrize(

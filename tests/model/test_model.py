@@ -245,3 +245,9 @@ def test_sorting_stays_in_its_folder_and_replaces_nothing(tmp_path):
     ]
     assert sort("x", "1", "NUL", sure=False) == "unsure-2/a.png"
     assert (sort("y", "2", "NUL"), sort("y", "2", "NUL")) == ("_NUL/a-2.png", "_NUL/a-2.png")
+
+
+def test_sorted_folders_differ_and_are_allowed_on_every_system(tmp_path):
+    classes = "caf\xe9", "CAFE\u0301", "COM\xb9", "nul .txt", "conin$"
+    folders = [folder.name for folder in Sorter(tmp_path, classes).folders.values()]
+    assert folders == ["caf\xe9", "CAFE\u0301-2", "_COM\xb9", "_nul .txt", "_conin$"]

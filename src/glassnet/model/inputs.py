@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from numpy.typing import NDArray
 
 from glassnet.data.dataset import PictureFile, Split
 from glassnet.data.preparation import Preparation
-from glassnet.data.workers import in_parallel
+from glassnet.data.workers import in_parallel, in_processes
 from glassnet.errors import GlassnetError
 
 if TYPE_CHECKING:
@@ -32,19 +33,32 @@ def as_list(pictures: "Picture | Iterable[Picture]", shape: tuple[int, ...]) -> 
 
 
 def each_input(
-    pictures: "Sequence[Picture | PictureFile]", preparation: Preparation, backbone: "Backbone | None"
+    pictures: "Sequence[Picture | PictureFile]",
+    preparation: Preparation,
+    backbone: "Backbone | None",
+    processes: bool,
 ) -> "Iterator[NDArray[Any] | PictureError]":
     """Each picture's input, or the reason why it cannot be read."""
+    one = partial(_input, preparation, backbone)
+    if backbone or not processes:  # a backbone's work is not Python's, so threads share it well
+        return in_parallel(one, pictures, _JOB)
+    if preparation.drawing:
+        import cv2
+
+        cv2.setNumThreads(1)  # its threads would not survive a fork
+    return in_processes(one, pictures, _JOB)
+
+
+def _input(
+    preparation: Preparation, backbone: "Backbone | None", picture: "Picture | PictureFile"
+) -> "NDArray[Any] | PictureError":
     from glassnet.data.pictures import PictureError
 
-    def one(picture: "Picture | PictureFile") -> "NDArray[Any] | PictureError":
-        try:
-            prepared = preparation.prepare(picture)
-        except PictureError as error:
-            return error
-        return backbone.features(prepared) if backbone else prepared
-
-    return in_parallel(one, pictures, _JOB)
+    try:
+        prepared = preparation.prepare(picture)
+    except PictureError as error:
+        return error
+    return backbone.features(prepared) if backbone else prepared
 
 
 def split_inputs(split: Split, preparation: Preparation, backbone: "Backbone | None") -> NDArray[Any]:

@@ -89,13 +89,13 @@ class Model:
         """Write one self-contained safetensors file, whole or not at all."""
         from glassnet.model.file import save_model
 
-        save_model(self, Path(path))
+        save_model(self, Path(path).expanduser())
 
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write one ONNX file, with the normalisation, the backbone and the class names inside."""
         from glassnet.model.export import export_onnx
 
-        export_onnx(self, Path(path))
+        export_onnx(self, Path(path).expanduser())
 
     def normalised(self, inputs: NDArray[Any]) -> Array:
         """What the first layer sees of the network's inputs (n, ...), as float32."""
@@ -143,12 +143,18 @@ class Model:
             answers.append(answer)
         return answers
 
-    def predict_each(self, pictures: "Sequence[Picture]") -> "Iterator[Prediction | PictureError]":
-        """Like `predict`, in level memory, and a picture that cannot be read gives its error in its place."""
+    def predict_each(
+        self, pictures: "Sequence[Picture]", *, processes: bool = False
+    ) -> "Iterator[Prediction | PictureError]":
+        """Like `predict`, in level memory, and a picture that cannot be read gives its error in its place.
+
+        `processes` is quicker for many small pictures. The calling script then needs the
+        `if __name__ == "__main__"` that `multiprocessing` asks for.
+        """
         from glassnet.model.inputs import each_input
 
         _ = self.classes  # a reader is refused before any picture is opened
-        results = each_input(pictures, self.preparation, self.backbone)
+        results = each_input(pictures, self.preparation, self.backbone, processes)
         while batch := list(itertools.islice(results, _BATCH)):
             inputs = [result for result in batch if isinstance(result, np.ndarray)]
             answers = iter(self._answers(np.stack(inputs)) if inputs else ())

@@ -2,15 +2,18 @@
 
 import filecmp
 import itertools
+import os
 import re
 import shutil
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
+from glassnet.data.listing import folded
 from glassnet.files import atomic_write
 from glassnet.model.model import Prediction
 
-_RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+_RESERVED_ON_WINDOWS = re.compile(r"(?i)(con|conin\$|conout\$|prn|aux|nul|(com|lpt)[0-9¹²³]) *(\..*)?")
 
 
 class Sorter:
@@ -20,8 +23,8 @@ class Sorter:
         taken: set[str] = set()
         folders = []
         for name in (*classes, "unsure"):
-            folder = next(each for each in _numbered(Path(folder_name(name))) if each.casefold() not in taken)
-            taken.add(folder.casefold())
+            folder = next(each for each in _numbered(Path(folder_name(name))) if folded(each) not in taken)
+            taken.add(folded(folder))
             folders.append(root / folder)
         self.unsure = folders.pop()
         self.folders = dict(zip(classes, folders, strict=True))
@@ -42,7 +45,8 @@ class Sorter:
         if not target.exists():
             with picture.open("rb") as original, atomic_write(target) as copy:
                 shutil.copyfileobj(original, copy)
-            shutil.copystat(picture, target)
+            with suppress(OSError):  # some memory cards and network drives refuse
+                os.utime(target, ns=(picture.stat().st_mtime_ns,) * 2)
         return target
 
 

@@ -5,11 +5,15 @@ that was asked for is imported. `--help` imports them all, so each keeps its slo
 """
 
 import atexit
+import errno
 import gc
 import io
 import logging
 import os
 import sys
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from pathlib import Path
 
@@ -19,6 +23,7 @@ from glassnet.apps.cli.output import Messages, say
 from glassnet.errors import GlassnetError
 
 _FIRST_IN_HELP = ("train", "test", "predict", "read", "draw", "teach")
+_IS_WINDOWS = sys.platform == "win32"
 
 
 def main() -> None:
@@ -33,17 +38,41 @@ def main() -> None:
     log = logging.getLogger("glassnet")
     log.setLevel(logging.INFO)
     log.addHandler(Messages())
+    warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, in a file that they do not name
     try:
-        try:
-            _glassnet(prog_name="glassnet")
-        finally:
-            sys.stdout.flush()
-    except BrokenPipeError:  # the reader has all that it wants, as with `| head`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        sys.exit(141)
+        _glassnet([*_expanded(sys.argv[1:])] if _IS_WINDOWS else None, prog_name="glassnet")
     except (GlassnetError, OSError, MemoryError) as error:
         say(f"Error: {_in_words(error)}")
         sys.exit(1)
+
+
+def _expanded(arguments: list[str]) -> Iterator[str]:
+    """Windows' shells leave ~, * and ? to the program. click would also take scan[1].jpg for scan1.jpg."""
+    from glob import glob
+
+    for argument in map(os.path.expanduser, arguments):
+        is_pattern = "*" in argument or "?" in argument
+        matches = glob(argument.replace("[", "[[]"), recursive=True) if is_pattern else []  # noqa: PTH207
+        yield from sorted(matches) or [argument]
+
+
+@contextmanager
+def _quietly_stopped() -> Iterator[None]:
+    """The shell's usual statuses for Ctrl-C and for a closed pipe, which click would call failures."""
+    try:
+        try:
+            yield
+        finally:
+            sys.stdout.flush()
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except OSError as error:
+        if error.errno != errno.EPIPE and not (
+            _IS_WINDOWS and error.errno == errno.EINVAL and not error.filename
+        ):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(141)
 
 
 def _in_words(error: Exception) -> str:
@@ -65,10 +94,8 @@ class _Commands(click.Group):
         return getattr(import_module(f"{__name__}.{cmd_name}"), "command", None)
 
     def invoke(self, ctx: click.Context) -> object:
-        try:
+        with _quietly_stopped():
             return super().invoke(ctx)
-        except KeyboardInterrupt:  # click would call it a failure
-            sys.exit(130)
 
 
 @click.group(

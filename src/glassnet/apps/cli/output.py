@@ -68,6 +68,13 @@ def check_free(path: Path, force: bool) -> None:
         raise GlassnetError(f"{path} is a folder. Give the name of a file to write.")
     if path.exists() and not (force and path.is_file()):
         raise GlassnetError(f"{path} exists already. Choose another name, or add --force to replace it.")
+    if path.exists():
+        try:
+            path.open("r+b").close()
+        except PermissionError:
+            raise GlassnetError(
+                f"{path} is read-only, or open in another program. Close it there, or choose another name."
+            ) from None
     path.parent.mkdir(parents=True, exist_ok=True)
     with suppress(InterruptedError), atomic_write(path):
         raise InterruptedError  # it can be written; nothing is kept

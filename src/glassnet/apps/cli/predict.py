@@ -44,7 +44,7 @@ def command(
         table = csv.writer(stream, lineterminator="\n")
         if form == Format.CSV:
             table.writerow(["file", "label", "confidence", "sure"])
-        for file, answer in zip(files, model.predict_each(files), strict=True):
+        for file, answer in zip(files, model.predict_each(files, processes=True), strict=True):
             if isinstance(answer, GlassnetError):
                 output.say(f"Left out: {answer}")
                 unread += 1
