@@ -251,3 +251,15 @@ def test_sorted_folders_differ_and_are_allowed_on_every_system(tmp_path):
     classes = "caf\xe9", "CAFE\u0301", "COM\xb9", "nul .txt", "conin$"
     folders = [folder.name for folder in Sorter(tmp_path, classes).folders.values()]
     assert folders == ["caf\xe9", "CAFE\u0301-2", "_COM\xb9", "_nul .txt", "_conin$"]
+
+
+def test_pictures_of_one_name_are_numbered_alike_in_a_later_run(tmp_path):
+    answer, pictures = Prediction("a", 1, True, True, {}), [tmp_path / str(n) / "p.png" for n in range(4)]
+    for picture, content in zip(pictures, "xyxz", strict=True):
+        picture.parent.mkdir()
+        picture.write_text(content)
+    for step in (1, -1):
+        sorter = Sorter(tmp_path / "out", ("a",))
+        names = [sorter.copy(picture, answer).name for picture in pictures[::step]]
+        assert names[::step] == ["p.png", "p-2.png", "p.png", "p-3.png"]
+    assert len(list((tmp_path / "out" / "a").iterdir())) == 3

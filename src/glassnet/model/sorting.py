@@ -1,6 +1,6 @@
 """Copying pictures into a folder for each answer."""
 
-import filecmp
+import hashlib
 import itertools
 import os
 import re
@@ -28,6 +28,8 @@ class Sorter:
             folders.append(root / folder)
         self.unsure = folders.pop()
         self.folders = dict(zip(classes, folders, strict=True))
+        # For each name, the files seen under it by their contents, and the numbered names still to try.
+        self._namesakes: dict[Path, tuple[dict[bytes, Path], Iterator[str]]] = {}
 
     def not_yet_sorted(self, pictures: list[Path]) -> list[Path]:
         """Without an earlier run's copies, which are found when the sorted folders lie among the pictures."""
@@ -38,16 +40,28 @@ class Sorter:
         """Where the picture now is too. One that is there already is not copied again."""
         folder = self.folders[answer.label] if answer.sure else self.unsure
         folder.mkdir(parents=True, exist_ok=True)
-        targets = (folder / name for name in _numbered(picture))
-        target = next(
-            path for path in targets if not path.exists() or filecmp.cmp(picture, path, shallow=False)
-        )
-        if not target.exists():
-            with picture.open("rb") as original, atomic_write(target) as copy:
-                shutil.copyfileobj(original, copy)
-            with suppress(OSError):  # some memory cards and network drives refuse
-                os.utime(target, ns=(picture.stat().st_mtime_ns,) * 2)
-        return target
+        namesakes, names = self._namesakes.setdefault(folder / picture.name, ({}, _numbered(picture)))
+        digest = _digest(picture)
+        while digest not in namesakes:
+            target = folder / next(names)
+            if target.is_file():
+                namesakes[_digest(target)] = target
+            elif not target.exists():
+                _copy(picture, target)
+                namesakes[digest] = target
+        return namesakes[digest]
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
+def _copy(picture: Path, target: Path) -> None:
+    with picture.open("rb") as original, atomic_write(target) as copy:
+        shutil.copyfileobj(original, copy)
+    with suppress(OSError):  # some memory cards and network drives refuse
+        os.utime(target, ns=(picture.stat().st_mtime_ns,) * 2)
 
 
 def folder_name(name: str) -> str:
