@@ -145,13 +145,13 @@ def test_the_cache_drops_its_oldest_entries_and_survives_damage(monkeypatch):
         assert store.get(bytes([199])) is None
 
 
-@given(st.lists(st.integers(1, 30), min_size=1, max_size=5), st.integers(0, 99))
+@given(st.lists(st.integers(0, 30), min_size=1, max_size=5).filter(any), st.integers(0, 99))
 def test_each_class_is_held_out_in_proportion(sizes, seed):
     labels = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
     for groups in (None, np.arange(len(labels))):
         kept, held = hold_out(labels, 0.2, seed, groups)
         assert sorted([*kept, *held]) == list(range(len(labels)))
-        wanted = [min(max(round(size / 5), 1), size - 1) for size in sizes]
+        wanted = [min(max(round(size / 5), 1), size - 1) if size else 0 for size in sizes]
         assert np.bincount(labels[held], minlength=len(sizes)).tolist() == wanted
         assert np.array_equal(held, hold_out(labels, 0.2, seed, groups)[1])
 

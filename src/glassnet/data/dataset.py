@@ -1,5 +1,6 @@
 """Labelled examples in memory, and how to set some of them aside."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -93,20 +94,45 @@ def hold_out(
     """
     random = np.random.default_rng([seed, 0x5917])
     sizes = np.bincount(labels)
-    wanted = np.minimum(np.maximum(np.rint(sizes * fraction), fraction > 0), sizes - 1).astype(int)
+    wanted = np.minimum(np.maximum(np.rint(sizes * fraction), fraction > 0), sizes - 1).clip(0).astype(int)
     held = np.zeros(len(labels), bool)
     if groups is None:
         for label in np.flatnonzero(wanted > 0):
             held[random.choice(np.flatnonzero(labels == label), wanted[label], replace=False)] = True
     else:
-        order = np.argsort(groups, kind="stable")
-        members = np.split(order, np.flatnonzero(np.diff(groups[order])) + 1)
-        taken = np.zeros_like(sizes)
-        for must_fit in (True, False):  # a class whose groups are all too large still gives one
-            for group in random.permutation(len(members)):
-                after = taken + np.bincount(labels[members[group]], minlength=len(sizes))
-                mine = after > taken
-                fits = after <= wanted if must_fit else (taken == 0) & (wanted > 0) & (after < sizes)
-                if fits[mine].all() and not held[members[group][0]]:
-                    held[members[group]], taken = True, after
+        held[_whole_groups(labels, groups, wanted.tolist(), sizes.tolist(), random)] = True
     return np.flatnonzero(~held), np.flatnonzero(held)
+
+
+def _whole_groups(
+    labels: NDArray[np.int32],
+    groups: Indices,
+    wanted: list[int],
+    sizes: list[int],
+    random: "np.random.Generator",
+) -> list[int]:
+    """The members of random groups, up to the `wanted` number of each class."""
+    order = np.argsort(groups, kind="stable")
+    edges = [0, *(np.flatnonzero(np.diff(groups[order])) + 1).tolist(), len(groups)]
+    taken: Counter[int] = Counter()
+    chosen: list[int] = []
+    enough = sum(wanted)
+
+    def has_room(label: int, count: int) -> bool:
+        return taken[label] + count <= wanted[label]
+
+    def has_none(label: int, count: int) -> bool:  # a class whose groups are all too large still gives one
+        return not taken[label] and wanted[label] > 0 and count < sizes[label]
+
+    for admits in (has_room, has_none):
+        if admits is has_none and all(taken[label] for label, count in enumerate(wanted) if count):
+            break
+        for group in random.permutation(len(edges) - 1).tolist():
+            members = order[edges[group] : edges[group + 1]]
+            counts = Counter(labels[members].tolist())
+            if all(admits(label, count) for label, count in counts.items()):
+                taken.update(counts)
+                chosen += members.tolist()
+            if admits is has_room and len(chosen) == enough:
+                return chosen
+    return chosen
