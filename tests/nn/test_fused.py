@@ -165,3 +165,9 @@ def test_an_answer_depends_on_neither_the_batch_nor_the_threads_nor_earlier_widt
 def test_odd_sizes(layers):
     """tests/kernels runs these again for other processors, with a fence behind every array."""
     check(layers, (3, 15, 11, 3))
+
+
+@pytest.mark.parametrize("width", [100, 130, 200])
+def test_a_ragged_edge_gets_tiles_of_its_own(width):
+    check([nn.Dense(width), nn.ReLU(), nn.Dense(width)], (50, 600))
+    check([nn.Conv(width, 3, padding=1)], (2, 12, 12, 32))

@@ -89,6 +89,20 @@ def test_a_one_at_the_edge_of_the_picture_is_not_skipped():
     assert read(page.photo()).text.replace(" ", "") == "1285"
 
 
+def test_a_shadow_down_one_side_is_no_sure_one():
+    assert not read(np.tile(np.sin(np.linspace(0.1, 1.5, 128)) * 255, (128, 1)).astype(np.uint8)).sure
+
+
+def test_a_tall_one_among_small_print_and_rules_is_no_rule():
+    page = Composer(Random(1), 700, 300)
+    for row in range(3):
+        page.type("Amount paid by each member", 20, 40 + 30 * row, 14)
+    page.rule([], [270], 2, 255)
+    page.draw([marks.arc(330, 170, 330, 230)], 3)
+    page.type("56", 350, 200, 58)
+    assert read(~page.ink).text == "156"
+
+
 def test_joined_zeros_are_not_taken_for_a_rule():
     page = Composer(Random(2), 330, 70)
     page.gap, page.pen = -0.09, 0.07

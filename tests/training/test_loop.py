@@ -1,7 +1,9 @@
 """The loop and the CPU engine, against PyTorch, hand-worked values and themselves."""
 
 import dataclasses
+import gc
 import signal
+import weakref
 
 import numpy as np
 import pytest
@@ -249,3 +251,14 @@ def test_lines_of_changing_width_learn_with_ctc():
     )
     model = fit(dataclasses.replace(model, loss=nn.CTC()), Lines(), Recipe(lr=0.1, epochs=1))
     assert model.record["history"][-1]["train"]["accuracy"] == 1
+
+
+def test_a_finished_run_lets_go_of_its_data_without_a_garbage_collection():
+    alive = weakref.ref(inputs := PICTURES.copy())
+    gc.disable()
+    try:
+        fit(untrained(DENSE), Examples(inputs, LABELS, 50, 0), DENSE)
+        del inputs
+        assert alive() is None
+    finally:
+        gc.enable()

@@ -38,7 +38,8 @@ def published() -> Path:
     except Exception as error:  # the hub passes on its HTTP library's errors as well as its own
         raise GlassnetError(
             f"{REPOSITORY} could not be downloaded ({type(error).__name__}). Check the network, or fetch its "
-            "model.safetensors from huggingface.co elsewhere and give it with --weights."
+            "model.safetensors from huggingface.co elsewhere and give it with --weights. "
+            "`--recipe mlp` needs no download."
         ) from error
 
 

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from glassnet.data.dataset import PictureFile
 from glassnet.data.drawing_style import DrawingStyle
+from glassnet.data.workers import in_parallel
 from glassnet.errors import GlassnetError
 
 if TYPE_CHECKING:
@@ -38,10 +39,14 @@ class Preparation:
         """From training inputs: uint8 (n, height, width, channels) or float32 (n, features)."""
         sample = even_sample(inputs, 300 if inputs.ndim == 4 else 4000)
         values = sample.reshape(-1, inputs.shape[-1])
-        mean, std = values.mean(axis=0, dtype=np.float64), values.std(axis=0, dtype=np.float64)
+        mean = values.mean(axis=0, dtype=np.float64)
+        std = np.sqrt(sum(np.square(block - mean).sum(axis=0) for block in _blocks(values)) / len(values))
         # A feature that is nearly always the same, such as a corner pixel, must not be magnified.
         if inputs.ndim == 2:
-            std = np.maximum(std, np.ptp(inputs, axis=0) / 8)
+            ends = in_parallel(
+                lambda block: (block.min(axis=0), block.max(axis=0)), _blocks(inputs), "Scaling"
+            )
+            std = np.maximum(std, np.ptp(np.concatenate(list(ends)), axis=0) / 8)
         std[std <= 1e-6 * np.abs(mean)] = 1
         drawing = DrawingStyle.learn(sample) if inputs.ndim == 4 and inputs.dtype == np.uint8 else None
         return cls(inputs.shape[1:], tuple(mean.tolist()), tuple(std.tolist()), drawing)
@@ -148,6 +153,11 @@ class Preparation:
         if not drawing.fits(shape):
             raise ValueError("its style of drawing does not fit its input")
         return cls(shape, mean, std, drawing)
+
+
+def _blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:
+    """Parts that stay in the cache from one pass over them to the next."""
+    return np.array_split(rows, min(rows.size // 400_000 + 1, len(rows)))
 
 
 def even_sample(inputs: NDArray[Any], count: int) -> NDArray[Any]:

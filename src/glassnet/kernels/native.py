@@ -27,6 +27,7 @@ def kernel(name: str, *constants: object) -> int:
             _loader().add_object_file(llvm.ObjectFileRef.from_data(code))
             _loader().finalize_object()
             _addresses[title] = _loader().get_function_address(symbol)
+            assert _addresses[title], f"{title} did not load"  # a tape would take 0 for a barrier
         return _addresses[title]
 
 

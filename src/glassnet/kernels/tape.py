@@ -17,9 +17,10 @@ from numpy.typing import DTypeLike, NDArray
 from glassnet.errors import GlassnetError
 from glassnet.kernels.native import kernel
 
-WORDS = 16  # of a call: the kernel's address, then its arguments
+WORDS = 17  # of a call: the kernel's address, then its arguments
 BARRIER = 0  # in place of an address
 LINE = 8  # int64 values in a cache line
+LINE_FLOATS = 16  # and float32 values. Two threads should never write to the same line.
 SLACK = 128  # values past an array's end that a kernel may touch, since it moves whole vectors
 
 _Callback = ctypes.CFUNCTYPE(None)
@@ -71,12 +72,13 @@ class Tape:
 
     def call(self, address: int, *arguments: Argument) -> None:
         """Arrays go as pointers to their first value, floats as pointers to a float32, ints as they are."""
+        assert len(arguments) < WORDS
         words = [address] + [0] * (2 * WORDS - 1)
         for place, argument in enumerate(arguments, 1):
             if isinstance(argument, EachStep):
                 argument = argument.rows
                 words[WORDS + place] = argument.strides[0]
-            elif isinstance(argument, float):
+            elif isinstance(argument, float | np.floating):
                 argument = np.array([argument], np.float32)
             if isinstance(argument, np.ndarray):
                 self._alive.append(argument)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from numbers import Integral
 
 from glassnet.nn.layer import Layer
 from glassnet.nn.weights import Shape
@@ -38,6 +39,8 @@ class Window:
                 )
 
     def check(self, layer: Layer, inputs: Shape) -> None:
+        are_whole = all(isinstance(value, Integral) for value in (*self.size, *self.stride, *self.padding))
+        layer.require(are_whole, "whole numbers, each alone or in a tuple (down, across)")
         layer.require(min(*self.size, *self.stride) > 0, "a size and a stride of at least 1")
         layer.require(min(self.padding) >= 0, "a padding of at least 0")
         layer.require(len(inputs) == 3, f"pictures (height, width, channels), not {inputs}")

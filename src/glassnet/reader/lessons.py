@@ -53,7 +53,9 @@ def labelled_pictures(source: Path) -> list[Labelled]:
     """From a CSV file, a folder with labels.csv in it, or a folder that has a folder for each number."""
     if not source.exists():
         raise GlassnetError(f"{source} does not exist. Check its spelling.")
-    table = source / LABELS if source.is_dir() else source
+    table = source
+    if source.is_dir():
+        table = next((path for path in source.iterdir() if path.name.lower() == LABELS), source / LABELS)
     listed = picture_table.read(Table.read(table)) if table.exists() else picture_folders.read(source)
     pictures = {}
     for entry in listed:

@@ -81,6 +81,7 @@ def read_sheet(model: Model, sheet: Sheet) -> tuple[list[Finding], list[Word]]:
             doubted = (
                 word.loose or not sheet.complete or any(_clouds(other, word, verdict) for other in neighbours)
             )
+            doubted = doubted or (verdict.text == "1" and sheet.lines_a_side(word))
             numbers.append(Finding(word, replace(verdict, sure=verdict.sure and not doubted)))
         elif finding.has_digits and verdict.chance_of_digits > 0.75:
             numbers += _parts(finding)
@@ -103,7 +104,7 @@ def _clouds(neighbour: Finding, word: Word, verdict: Verdict) -> bool:
     """Whether a neighbour in its line casts doubt on a number."""
     if neighbour.has_digits:  # `15 000` and `1 41` may each be one number
         first, second = sorted((neighbour, Finding(word, verdict)), key=lambda finding: finding.word.left)
-        is_close = second.word.left - first.word.right < 0.8 * max(first.word.height, second.word.height)
+        is_close = second.word.left - first.word.right < 0.9 * max(first.word.height, second.word.height)
         return is_close and _MAY_BE_ONE.fullmatch(f"{first.verdict.text} {second.verdict.text}") is not None
     # Among words, a stroke or a ring may be I or O; and what passes for a lone letter may be one more digit.
     is_letter = neighbour.word.width < 1.1 * neighbour.word.height

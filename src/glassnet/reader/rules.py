@@ -97,10 +97,11 @@ def without_rules(ink: Grey, found: Blobs) -> tuple[Grey, Blobs]:
         return ink, found
     if size and cv2.minMaxLoc(across)[1] > found.level:
         down = as_grey(cv2.max(down, _box_sides(ink, found, across, size)))
+    large_digits = set()
     for blob in found.all:
-        if (
-            blob.height > 1.2 * size and blob.label not in rulings and _bends(blob, found)
-        ):  # just a large digit
+        is_large = blob.height > 1.2 * size and blob.label not in rulings
+        if is_large and (_bends(blob, found) or _stands_among(blob, writing)):
+            large_digits.add(blob.label)
             own = found.labels[blob.window] == blob.label
             across[blob.window][own] = down[blob.window][own] = 0
     gap = 2 * round(found.pen) + 5
@@ -109,9 +110,17 @@ def without_rules(ink: Grey, found: Blobs) -> tuple[Grey, Blobs]:
     kept = []
     for blob in rest.all:
         if _is_stub(blob, rest, ink, down, upright=True):
-            upright_gone[blob.window][rest.labels[blob.window] == blob.label] = found.paper
+            own = rest.labels[blob.window] == blob.label
+            if found.labels[blob.window][own].max() in large_digits:
+                kept.append(blob)
+            else:
+                upright_gone[blob.window][own] = found.paper
         elif not _is_stub(blob, rest, ink, across, upright=False):
             kept.append(blob)
+    # What is left of a rule between two digits would pass for a faint point.
+    is_kept, on_rules = np.zeros(rest.labels.max() + 1, bool), np.flatnonzero(down)
+    is_kept[[blob.label for blob in rest.all]] = True
+    upright_gone.flat[on_rules[~is_kept[rest.labels.ravel()[on_rules]]]] = found.paper
     return upright_gone, replace(rest, all=kept)
 
 
@@ -136,7 +145,7 @@ def _is_stub(blob: Blob, found: Blobs, ink: Grey, runs: Grey, upright: bool) -> 
         at_the_side and thickness < 5 * found.pen
     ):
         return False
-    dx, dy = (1 - thickness // 2, 6) if upright else (6, 0)  # a 1 may stand right beside the side of a box
+    dx, dy = (1, 6) if upright else (6, 0)
     near = runs[max(blob.top - dy, 0) : blob.bottom + dy, max(blob.left - dx, 0) : blob.right + dx]
     return bool(int(near.max()) * 1.7 > ink[blob.window].max())
 
@@ -165,6 +174,17 @@ def _writing_and_rulings(ink: Grey, found: Blobs, rest: Blobs) -> tuple[list[Blo
         if left_of_parent[frame.label] < 0.5 * frame.area and any(_encloses(frame, blob) for blob in writing):
             rulings.add(frame.label)
     return writing, rulings
+
+
+def _stands_among(stick: Blob, writing: list[Blob]) -> bool:
+    """Whether characters of its own height are beside it: then it is a 1, however small the print is."""
+    slack = 0.3 * stick.height
+    return stick.width < stick.height and any(
+        max(abs(blob.top - stick.top), abs(blob.bottom - stick.bottom)) < slack
+        and stick.height < 1.4 * blob.height
+        and 0 < max(blob.left - stick.right, stick.left - blob.right) < 1.3 * stick.height
+        for blob in writing
+    )
 
 
 def _encloses(frame: Blob, blob: Blob) -> bool:

@@ -62,6 +62,13 @@ class Sheet:
         left, top, right, bottom = self.box(word).tolist()
         return bool(min(left, top, self.size[0] - right, self.size[1] - bottom) <= 1 + min(self.size) / 100)
 
+    def lines_a_side(self, word: Word) -> bool:
+        """Whether a narrow word runs down all of one side, as a shadow or the edge of a page does."""
+        (left, top, right, bottom), (width, height) = self.box(word).tolist(), self.size
+        return bool(
+            min(left, width - right) <= 1 and bottom - top > 0.9 * height and right - left < width / 3
+        )
+
     @cached_property
     def _is_in_a_word(self) -> NDArray[np.bool_]:
         """For each blob's label."""

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable
 from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import BinaryIO
@@ -31,11 +32,12 @@ def write_workbook(
     *,
     replace: bool = False,
     watch: PageWatcher | None = None,
+    processes: bool = False,
 ) -> Summary:
     """Reads pictures, or folders of them, into an .xlsx file. One that exists is kept, unless `replace`.
 
-    A file that cannot be read is left out, and named in the summary and the workbook. `watch` is as for
-    `read_pages`.
+    A file that cannot be read is left out, and named in the summary and the workbook. `watch` and
+    `processes` are as for `read_each`.
     """
     if isinstance(pictures, str | bytes | np.ndarray) or not isinstance(pictures, Iterable):
         pictures = [pictures]
@@ -44,15 +46,16 @@ def write_workbook(
         sources += find_pictures([picture], pdf=True) if isinstance(picture, str | os.PathLike) else [picture]
     folders = [Path(source).absolute().parent for source in sources if isinstance(source, Path)]
     shared = os.path.commonpath(folders) if len({folder.drive for folder in folders}) == 1 else None
+    return _write(map_pages(partial(_cut, shared, watch), sources, model, processes), out, replace)
 
-    def cut(image: Image.Image, page: Page) -> _Cut:  # at once, so that no picture is kept
-        name = Path(page.file).absolute().relative_to(shared) if page.file and shared else page.file
-        blocks = blocks_of(image, page)
-        if watch:
-            watch(image, page)
-        return str(name), page.page, blocks
 
-    return _write(map_pages(cut, sources, model, False), out, replace)
+def _cut(folder: str | None, watch: PageWatcher | None, image: Image.Image, page: Page) -> _Cut:
+    """Takes the crops at once, so that no picture is kept. Files are named from `folder` on."""
+    name = Path(page.file).absolute().relative_to(folder) if page.file and folder else page.file
+    blocks = blocks_of(image, page)
+    if watch:
+        watch(image, page)
+    return str(name), page.page, blocks
 
 
 def write_pages(

@@ -9,7 +9,7 @@ from glassnet.data.augmentation import Augmentation
 from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
 from glassnet.training.recipe import Recipe
-from glassnet.training.recipes import FAST, MLP, RECIPES
+from glassnet.training.recipes import FAST, MLP, RECIPES, find_recipe
 
 if TYPE_CHECKING:
     from glassnet.backbones import Backbone
@@ -55,15 +55,13 @@ def choose_recipe(
     asked: str | Recipe | None, examples: Split, has_network: bool, has_backbone: bool
 ) -> Recipe:
     """The recipe that was asked for. By default: `transfer` for photos, `mlp` for rows, otherwise `fast`."""
-    if isinstance(asked, Recipe):
-        return asked
     if asked is None:
         if examples.inputs.ndim == 2:
             return MLP
         return TRANSFER if (has_backbone or _are_photos(examples)) and not has_network else FAST
-    if asked not in NAMED:
-        raise GlassnetError(f"There is no recipe {asked!r}. Choose {', '.join(NAMED)}.")
-    return MLP_FOR_PHOTOS if asked == "mlp" and not has_backbone and _are_photos(examples) else NAMED[asked]
+    if asked == "mlp" and not has_backbone and _are_photos(examples):
+        return MLP_FOR_PHOTOS
+    return find_recipe(asked, NAMED)
 
 
 def _are_photos(examples: Split) -> bool:

@@ -1,13 +1,15 @@
 """Our own engine. Each thread backpropagates a share of the batch, then updates a share of the weights."""
 
 import functools
+import itertools
+import weakref
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.kernels.native import kernel
-from glassnet.kernels.tape import EachStep, Tape, allocate, allocate_copy, replay, thread_count
+from glassnet.kernels.tape import LINE_FLOATS, EachStep, Tape, allocate, allocate_copy, replay, thread_count
 from glassnet.model import Model
 from glassnet.nn import Array, Shape
 from glassnet.nn.fused.feeding import Feeder, storable
@@ -22,7 +24,6 @@ from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Batches
 
 FEWEST_PICTURES = 8  # for a thread to be worth its share of the update
-LINE = 16  # floats in a cache line, which two threads should never both write
 
 
 class _Feed(NamedTuple):
@@ -33,6 +34,7 @@ class _Feed(NamedTuple):
     order: NDArray[np.int32]
     keys: Keys
     mixtures: Array | None
+    settings: NDArray[np.float32]
 
     def refill(self, new: "_Feed") -> bool:
         """Takes on the new values if they fit, so that tapes which point here can be played again."""
@@ -42,10 +44,18 @@ class _Feed(NamedTuple):
             or new.order.shape != self.order.shape
         ):
             return False
-        self.order[:], self.keys[:] = new.order, new.keys
+        self.order[:], self.keys[:], self.settings[:] = new.order, new.keys, new.settings
         if self.mixtures is not None:
             self.mixtures[:] = new.mixtures
         return True
+
+
+def _feeding(model: Model, recipe: Recipe, shape: Shape) -> tuple[Feeder, Array, int]:
+    """For pictures of one shape: their feeder, the augmentation's fields, and how many make a chunk."""
+    preparation, augmentation = model.preparation, recipe.augmentation
+    fields = augmentation.fields(shape) if augmentation and len(shape) == 3 else np.zeros(0)
+    chunk = chunk_size(model.network.layout(shape))
+    return Feeder(shape, preparation.mean, preparation.std), allocate_copy(fields), chunk
 
 
 class CpuEngine:
@@ -59,12 +69,14 @@ class CpuEngine:
         }
         # Each thread's sums over its pictures: gradient, observed statistics, cost and number right.
         self._ends = np.cumsum([len(self._parameters), len(self._state), 2])
-        self._sums = allocate((thread_count(), (self._ends[-1] // LINE + 2) * LINE))
+        self._sums = allocate((thread_count(), (self._ends[-1] // LINE_FLOATS + 2) * LINE_FLOATS))
         self._workspaces = [Workspace() for _ in self._sums]
-        self._plan = functools.lru_cache(256)(self._make_plan)
-        self._feeding = functools.lru_cache(256)(self._make_feeding)
+        # Through a proxy, or the caches would keep a finished engine, and its data, alive.
+        self._plan = functools.lru_cache(256)(functools.partial(CpuEngine._make_plan, weakref.proxy(self)))
+        self._feeding = functools.lru_cache(256)(functools.partial(_feeding, model, recipe))
         self._feed: _Feed | None = None
-        self._passes: list[Tape] = []
+        self._tapes: list[Tape] = []
+        self._report = np.zeros(0, np.float32)  # for each step and thread: cost, accuracy, squared step
 
     def snapshot(self) -> Snapshot:
         optimiser = {name: vector.copy() for name, vector in self._optimiser.items()}
@@ -78,18 +90,20 @@ class CpuEngine:
             batches.order.astype(np.int32, order="C"),
             keys.copy(),
             warp_mixtures(self._recipe, batches, keys),
+            settings.copy(),
         )
         if not (self._feed and self._feed.refill(feed)):
-            self._feed, self._passes = feed, self._write_passes(feed)
-        tapes = [Tape() for _ in self._passes]
-        report = np.zeros((steps, len(tapes), LINE), np.float32)  # cost, accuracy, squared step
-        for thread, tape in enumerate(tapes):
-            tape.extend(self._passes[thread])
-            tape.barrier()
-            self._write_update(tape, thread, len(tapes), batch, settings, report[:, thread])
-            tape.barrier()
-        replay(tapes, steps)
-        totals: NDArray[np.float32] = report.sum(axis=1)[:, :3]
+            self._feed, self._tapes = feed, self._write_passes(feed)
+            self._report = np.zeros((steps, len(self._tapes), LINE_FLOATS), np.float32)
+            for thread, tape in enumerate(self._tapes):
+                tape.barrier()
+                self._write_update(
+                    tape, thread, len(self._tapes), batch, feed.settings, self._report[:, thread]
+                )
+                tape.barrier()
+        self._report.fill(0)
+        replay(self._tapes, steps)
+        totals: NDArray[np.float32] = self._report.sum(axis=1)[:, :3]
         totals[:, 2] **= 0.5
         return totals
 
@@ -133,12 +147,6 @@ class CpuEngine:
             tape.extend(plan.after)
         return tapes
 
-    def _make_feeding(self, shape: Shape) -> tuple[Feeder, Array, int]:
-        preparation, augmentation = self._model.preparation, self._recipe.augmentation
-        fields = augmentation.fields(shape) if augmentation and len(shape) == 3 else np.zeros(0)
-        chunk = chunk_size(self._model.network.layout(shape))
-        return Feeder(shape, preparation.mean, preparation.std), allocate_copy(fields), chunk
-
     def _make_plan(
         self, thread: int, shape: Shape, target_shape: Shape, dtype: str
     ) -> tuple[Plan, Keys, Targets]:
@@ -170,16 +178,13 @@ class CpuEngine:
 
         matrices = optimisers.muon_matrices(self._recipe, self._layout.parameters)
         matrices.sort(key=lambda matrix: matrix[0].start - matrix[0].stop)  # Deal the largest out first.
-        steps = iter(range(len(settings)))
+        steps = itertools.cycle(range(len(settings)))
+        parameters, thread_sums = self._parameters, self._sums[:threads]  # a tape must not keep `self` alive
 
         def muon() -> None:
             step = next(steps)
             for place, outputs in matrices[thread::threads]:
-                flats = (
-                    self._parameters[place],
-                    self._sums[:threads, place].sum(axis=0) / batch,
-                    velocity[place],
-                )
+                flats = parameters[place], thread_sums[:, place].sum(axis=0) / batch, velocity[place]
                 report[step, 2] += optimisers.muon_step(
                     settings[step], *(f.reshape(-1, outputs) for f in flats)
                 )

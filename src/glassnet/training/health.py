@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from glassnet import nn
 from glassnet.model import Model
 from glassnet.nn.randomness import batch_keys
+from glassnet.training.course import is_unfinished
 
 log = logging.getLogger("glassnet")
 
@@ -113,7 +114,8 @@ def warn_after(model: Model, inputs: NDArray[Any], labels: NDArray[Any]) -> None
     """If a run finished little better than guessing, log so, and why."""
     history = model.record.get("history")
     guessing = np.bincount(labels).max() / len(labels)
-    if model.optimiser or not history or history[-1]["train"]["accuracy"] > guessing + 0.1 * (1 - guessing):
+    enough = guessing + 0.1 * (1 - guessing)
+    if is_unfinished(model) or not history or history[-1]["train"]["accuracy"] > enough:
         return
     problems = diagnose(vital_signs(model, inputs, labels), trained=True)
     cause = problems[0] if problems else "Try a learning rate ten times larger or smaller, or more epochs."

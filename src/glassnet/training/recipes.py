@@ -1,5 +1,7 @@
 """The named recipes. Their settings were chosen on pictures held out from the training sets."""
 
+from collections.abc import Mapping
+
 from glassnet import nn
 from glassnet.data.augmentation import Augmentation
 from glassnet.errors import GlassnetError
@@ -78,9 +80,9 @@ BEST = Recipe(
 RECIPES = {recipe.name: recipe for recipe in (SOFTMAX, SIGMOID, MLP, LENET, FAST, BEST)}
 
 
-def find_recipe(recipe: str | Recipe) -> Recipe:
+def find_recipe(recipe: str | Recipe, among: Mapping[str, Recipe] = RECIPES) -> Recipe:
     if isinstance(recipe, Recipe):
         return recipe
-    if recipe not in RECIPES:
-        raise GlassnetError(f"There is no recipe {recipe!r}. Choose {', '.join(RECIPES)}.")
-    return RECIPES[recipe]
+    if recipe not in among:
+        raise GlassnetError(f"There is no recipe {recipe!r}. Choose {', '.join(among)}.")
+    return among[recipe]

@@ -75,6 +75,18 @@ def test_a_column_of_decimals_restores_a_faint_point_and_doubts_a_missing_one():
     assert found[3:] == [("4.5", True), ("6.5", False), ("75", False)]
 
 
+def test_a_column_of_whole_numbers_doubts_a_point_but_keeps_it():
+    assert column_of(*map(said, ("15", "25", "35", "45", "55")), said("6.5", 0.93))[5] == ("6.5", False)
+
+
+def test_a_doubtful_number_in_the_first_row_of_a_form_is_no_heading():
+    verdicts = [said("6.5", 0.55), said("25"), said("35")]
+    entries = [Entry(row, 1, (0, 0, 1, 1), verdict) for row, verdict in enumerate(verdicts)]
+    entries += [Entry(row, 0, (0, 0, 1, 1), UNREAD) for row in range(3)]
+    numbers, _ = Contents(entries, 3, 2, False).placed(1)
+    assert [(number.row, number.sure) for number in numbers] == [(1, False), (2, True), (3, True)]
+
+
 def test_eleven_is_sure_among_numbers_but_not_among_tallies():
     assert column_of(said("23"), said("11"), said("45"))[1] == ("11", True)
     assert column_of(said("23"), said("11"), UNREAD)[1] == ("11", False)

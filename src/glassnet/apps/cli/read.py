@@ -82,11 +82,12 @@ def _write_workbook(
     from glassnet.reader.workbook import write_workbook
 
     with progress_bar():
-        summary = write_workbook(files, out, reader, replace=force, watch=watch)
+        summary = write_workbook(files, out, reader, replace=force, watch=watch, processes=True)
     for error in summary.errors:
         output.say(f"Left out: {error}")
-    pages = f"{summary.pages:,} page{'s' * (summary.pages != 1)}"
-    output.say(f"Wrote {out}: {pages}, {summary.cells:,} cells, {summary.to_check:,} highlighted to check.")
+    counts = {"page": summary.pages, "cell": summary.cells}
+    written = ", ".join(f"{count:,} {thing}{'s' * (count != 1)}" for thing, count in counts.items())
+    output.say(f"Wrote {out}: {written}, {summary.to_check:,} highlighted to check.")
     if summary.errors:
         raise GlassnetError(f"{len(summary.errors):,} of {len(files):,} files could not be read.")
 

@@ -108,7 +108,10 @@ def pool_rows(typing: Any, tile: Any, kind: Any, rows: Any) -> Any:
 
 
 def multiply(vectors: int) -> Kernel:
-    """c = max(bias + A B, floor), or with `add` c += A B, for `count` sets of matrices, each a step on."""
+    """c = max(bias + A B, floor), or with `add` c += A B, for `count` sets of matrices, each a step on.
+
+    The rows of B and c are `n` long, and their first `columns` are done.
+    """
     height, width = tile_rows(vectors), vectors * LANES
     kind = Tile(height, vectors)
 
@@ -128,6 +131,7 @@ def multiply(vectors: int) -> Kernel:
         a_step: int,
         b_step: int,
         c_step: int,
+        columns: int,
     ) -> None:
         lowest = floor[0]
         block = max(depth if depth < 2 * DEPTH else DEPTH, 1)
@@ -143,7 +147,7 @@ def multiply(vectors: int) -> Kernel:
                         block * n * (k + block < depth),
                         0,
                     )
-                for j in range(0, n, width):
+                for j in range(0, columns, width):
                     for i in range(0, m, height):
                         tile = load(kind, at(so_far, i * stride + j), stride, m - i)
                         tile = add_products(
@@ -160,7 +164,7 @@ def multiply(vectors: int) -> Kernel:
                         fetched += block * WIDTH
                         if k + block >= depth:
                             tile = at_least(tile, lowest)
-                        store(tile, at(c, i * n + j), n, m - i, n - j)
+                        store(tile, at(c, i * n + j), n, m - i, columns - j)
                 so_far, stride = c, n
             a, b, c = at(a, a_step), at(b, b_step), at(c, c_step)
 

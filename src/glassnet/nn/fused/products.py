@@ -14,14 +14,27 @@ from glassnet.nn.weights import Array
 
 def tile_vectors(m: int, columns: int, window: int = 1) -> int:
     """The width of the tile that covers (m, columns) in the least time, if rows come `window` at a time."""
+    fitting = (vectors for vectors in range(1, WIDEST_TILE + 1) if tile_rows(vectors) >= window)
+    return min(fitting, key=lambda vectors: _cycles(m, columns, vectors, window))
 
-    def cycles_in_all(vectors: int) -> float:
-        rows = tile_rows(vectors) // window * window
-        # Two multiply-adds and two loads issue in a cycle, and a result takes four cycles to be ready.
-        cycles = max(rows * vectors / 2, (rows + vectors + 1) / 2, 4) + 0.5
-        return -(-columns // (vectors * LANES)) * -(-m // rows) * cycles
 
-    return min((v for v in range(1, WIDEST_TILE + 1) if tile_rows(v) >= window), key=cycles_in_all)
+def _cycles(m: int, columns: int, vectors: int, window: int = 1) -> float:
+    rows = tile_rows(vectors) // window * window
+    # Two multiply-adds and two loads issue in a cycle, and a result takes four cycles to be ready.
+    each = max(rows * vectors / 2, (rows + vectors + 1) / 2, 4) + 0.5
+    return -(-columns // (vectors * LANES)) * -(-m // rows) * each
+
+
+@functools.lru_cache(1024)
+def _bands(m: int, n: int) -> list[tuple[int, int, int]]:
+    """The first column, the count of columns and the tile of each band. A ragged edge may get its own."""
+    wide = n - n % (WIDEST_TILE * LANES)
+    whole, parted = (
+        [(first, count, tile_vectors(m, count)) for first, count in bands if count]
+        for bands in ([(0, n)], [(0, wide), (wide, n - wide)])
+    )
+    cycles = [sum(_cycles(m, count, vectors) for _, count, vectors in bands) for bands in (whole, parted)]
+    return parted if cycles[1] < 0.95 * cycles[0] else whole
 
 
 def multiply(
@@ -43,21 +56,23 @@ def multiply(
     n = stacked or c.size // len(rows)
     stack = (len(c), np.shape(a)[1], b.shape[1], c.shape[1]) if stacked else (1, 0, 0, 0)
     bias = allocate(n) if bias is None else bias
-    tape.call(
-        _multipliers()[tile_vectors(len(rows), n)],
-        a,
-        rows,
-        depths,
-        b,
-        c,
-        len(rows),
-        len(depths),
-        n,
-        bias,
-        add,
-        floor,
-        *stack,
-    )
+    for first, columns, vectors in _bands(len(rows), n):
+        own_b, own_c, own_bias = (array[..., first:] for array in (b, c, bias))
+        sizes = len(rows), len(depths), n
+        tape.call(
+            _multipliers()[vectors],
+            a,
+            rows,
+            depths,
+            own_b,
+            own_c,
+            *sizes,
+            own_bias,
+            add,
+            floor,
+            *stack,
+            columns,
+        )
 
 
 @functools.cache

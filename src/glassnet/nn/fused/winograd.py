@@ -14,7 +14,7 @@ import numpy as np
 
 from glassnet.kernels.native import kernel
 from glassnet.kernels.processor import LANES
-from glassnet.kernels.tape import Tape, allocate
+from glassnet.kernels.tape import LINE_FLOATS, Tape, allocate
 from glassnet.nn.activations import ReLU
 from glassnet.nn.conv import Conv
 from glassnet.nn.fused.geometry import Table, offsets
@@ -25,7 +25,6 @@ from glassnet.nn.weights import Array, Shape
 from glassnet.nn.windows import Pair
 
 POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # More than these would cost too much of float32's precision.
-LINE = 16  # floats in a cache line
 CACHED = 100_000  # floats of planes that are made and used up at a time
 
 
@@ -88,7 +87,8 @@ def winograd(site: Site, layer: Conv, x: Array) -> Stage | None:
     parts = [slice(first, first + few) for first in range(0, len(x), few)]
 
     def plane_shape(rows: int, columns: int) -> Shape:
-        return planes, LINE * ((rows * columns // LINE + 2) | 1)  # Odd, so they spread over the cache's sets.
+        lines = (rows * columns // LINE_FLOATS + 2) | 1  # Odd, so they spread over the cache's sets.
+        return planes, LINE_FLOATS * lines
 
     def matrix(part: slice, columns: int) -> tuple[Table, Table]:
         return offsets((len(x[part]) * len(x_places), columns)), offsets((columns, 1))

@@ -123,8 +123,16 @@ def _lines_of_words(entries: list[tuple[int, Entry]]) -> tuple[set[int], int]:
 
 
 def _label_rows(entries: list[Entry]) -> set[int]:
-    """Headings come before the first row of numbers. Below the top row, a lone word is not one."""
-    rows, first_of_numbers = _lines_of_words([(entry.row, entry) for entry in entries])
+    """Headings come before the first row of numbers. Below the top row, a lone word is not one.
+
+    Where every row begins with a name, as on a form, that word does not make a row of numbers a heading.
+    """
+    names, _ = _lines_of_words([(entry.column, entry) for entry in entries])
+    worded = {e.row for e in entries if e.column not in names and not e.is_number}
+    numbered = {e.row for e in entries if e.column not in names and e.is_number} - worded
+    rows, first_of_numbers = _lines_of_words(
+        [(e.row, e) for e in entries if not (e.row in numbered and e.column in names)]
+    )
     filled = Counter(entry.row for entry in entries)
     return {row for row in rows if row < first_of_numbers and (row == min(filled) or filled[row] > 1)}
 
@@ -151,6 +159,8 @@ def _in_keeping(entry: Entry, habits: Counter[str]) -> Verdict:
         return verdict
     weights = {text: p * (others[_form(text)] ** 2 + 0.5) for text, p in entry.readings.items()}
     text = max(weights, key=weights.__getitem__)
+    if text != verdict.text and own and (others[own] or verdict.confidence > 0.6):
+        return replace(verdict, sure=False)  # a mark that was plainly seen is doubted, but never taken away
     if text != verdict.text:
         return replace(verdict, text=text, confidence=entry.readings[text], sure=False)
     is_clear = weights[text] > 0.97 * sum(weights.values())

@@ -100,7 +100,8 @@ def _without_faint_scraps(ink: Grey, sheet: Sheet) -> Grey | None:
     if len(scraps) < 8 or (strength := float(np.median(scraps))) > 0.6:
         return None
     paper = sheet.blobs.paper
-    return as_grey(cv2.subtract(ink, paper + 1.1 * strength * (int(sheet.ink.max()) - paper)))
+    floor = round(paper + 1.1 * strength * (int(sheet.ink.max()) - paper))
+    return as_grey(np.maximum(ink, floor) - floor)
 
 
 def _without_bent_rules(ink: Grey, sheet: Sheet) -> Grey | None:

@@ -26,9 +26,11 @@ Points = NDArray[np.float32]  # (count, 2): x and y
 def read_grid(model: Model, image: Image.Image, ink: Grey, grid: Grid) -> tuple[Contents, int] | None:
     """The table in an image that has this ink and grid, and the quarter turns that set it upright.
 
-    It is None if the grid is no table of numbers: a brick wall, squared paper, or a box for each digit.
+    It is None if the grid is no table of numbers: a brick wall, squared paper, or a form's boxes.
     """
-    cells = Cells.of(grid.flatten(ink))
+    if _is_stack_of_boxes(flat := grid.flatten(ink)):
+        return None
+    cells = Cells.of(flat)
     if not _suits_the_writing(cells, grid) or _is_squared_paper(cells, grid):
         return None
     lead = leads(model, cells.sheet, list(cells.words.values()))
@@ -60,6 +62,17 @@ def read_grid(model: Model, image: Image.Image, ink: Grey, grid: Grid) -> tuple[
         contents = replace(contents, entries=entries, rows=len(rows) + 1)
     is_settled = (turns == 0 and max(lead) < 0.15) or lead[turns] - sorted(lead)[-2] > 0.7
     return contents if is_settled else contents.doubted(), turns
+
+
+def _is_stack_of_boxes(flat: Flat) -> bool:
+    """On a form, boxes stand one above another, and their sides stop where a table's rules would run on."""
+    sides = flat.ink[:, (flat.xs[:, None] + np.arange(-3, 4)).clip(0, flat.ink.shape[1] - 1)].max(axis=2)
+    middles = (
+        sides[(2 * top + bottom) // 3 : (top + 2 * bottom) // 3 + 1] for top, bottom in pairwise(flat.ys)
+    )
+    shades = np.array([middle.mean(axis=0).max() for middle in middles]) - np.median(flat.ink[::9, ::9])
+    beside = np.minimum(shades[:-2], shades[2:])
+    return bool(np.count_nonzero(shades[1:-1] < 0.2 * beside) >= 0.2 * len(shades))
 
 
 def _suits_the_writing(cells: Cells, grid: Grid) -> bool:

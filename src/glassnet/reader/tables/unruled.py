@@ -22,10 +22,10 @@ def read_aligned(model: Model, found: Survey, size: Size) -> tuple[Contents, Pag
     if len(found[1]) < 3 or not found[0].complete:
         return None
     height = median(finding.word.height for finding in found[1])
-    strength = median(_strength(finding.word) for finding in found[1])
+    strength = median(finding.word.strength for finding in found[1])
     sheet, findings, unread = _row_by_row(model, found, height)
     words = [
-        w for w in sheet.words if 0.3 * height < w.height < 2.2 * height and _strength(w) > 0.45 * strength
+        w for w in sheet.words if 0.3 * height < w.height < 2.2 * height and w.strength > 0.45 * strength
     ]
     if not (parts := align(words, height)):
         return None
@@ -53,10 +53,6 @@ def read_aligned(model: Model, found: Survey, size: Size) -> tuple[Contents, Pag
     return Contents(entries, rows, columns, ruled=False), as_page(sheet, findings, unread, size)
 
 
-def _strength(word: Word) -> float:
-    return max(blob.strength for blob in word.blobs)
-
-
 def _row_by_row(model: Model, found: Survey, height: float) -> Survey:
     """Reads the page again if words of different rows had run together."""
     sheet = found[0]
@@ -79,11 +75,13 @@ def _keeps_the_numbers(
 ) -> bool:
     """Numbers among words, as on a form or a bill, would be lost in unread cells. `Plot 2` may be a label."""
     clear = {blob for finding in findings if finding.verdict.confidence > 0.9 for blob in finding.word.blobs}
+    likely = {blob for finding in findings if finding.verdict.confidence > 0.3 for blob in finding.word.blobs}
     count, lost = sum(entry.is_number for entry in entries), 0
     for entry in entries:
         words = sorted(parts[entry.row, entry.column], key=lambda word: word.left)
-        if not entry.is_number and any(not clear.isdisjoint(word.blobs) for word in words):
+        if not entry.is_number and any(not likely.isdisjoint(word.blobs) for word in words):
             if any(after.left - before.right > 1.5 * height for before, after in pairwise(words)):
                 return False
-            lost += entry.row > 0 and entry.column > 0
+            is_clear = any(not clear.isdisjoint(word.blobs) for word in words)
+            lost += is_clear and entry.row > 0 and entry.column > 0
     return count >= 0.3 * len(entries) and lost <= 0.1 * count
