@@ -31,6 +31,8 @@ DOORS = {
     "read, drawings": ("read drawings-{}", (1, 1000, 10_000)),
     "read, 48-megapixel photos": ("read huge-{}", (1, 3, 30)),
     "read, tables to a workbook": ("read sheets-{} --out out.xlsx --force", (1, 12, 120)),
+    "read, pages of one PDF": ("read pages-{}.pdf", (1, 12, 120)),
+    "teach, cheques": ("teach cheques-{} --out out --force", (10, 300, 3000)),
     "show": ("show fashion-{}.npz --out out.png --force", (600, 60_000, 600_000)),
     "report, Fashion-MNIST": ("report fashion fashion-{}.npz --out out.html --force", (600, 60_000, 600_000)),
     "report, photos": ("report transfer photos-{} --out out.html --force", (10, 100)),
@@ -103,6 +105,19 @@ def make_inputs(shared: Path, fashion_folder: Path) -> None:
     ):
         for count in counts:
             folder(name, sources, count, classes)
+    for count in (1, 12, 120):
+        first, *others = (Image.open(sheets[page % len(sheets)]) for page in range(count))
+        first.save(f"pages-{count}.pdf", save_all=True, append_images=others, resolution=200)
+    cheques = shared / "handwriting" / "cheques"
+    labels = [line.split(",") for line in (cheques / "labels.csv").read_text().split()[1:]]
+    for count in (10, 300, 3000):
+        for number in range(count):
+            (name, label), copy = labels[number % len(labels)], number // len(labels)
+            Path(f"cheques-{count}", label).mkdir(parents=True, exist_ok=True)
+            picture = Image.open(cheques / name).point(
+                lambda tone, copy=copy: tone - copy
+            )  # so that it is new
+            picture.save(f"cheques-{count}/{label}/{number}.png")
     glassnet.train("sample", out="digits")
     glassnet.train("fashion-60000.npz", out="fashion")
     folder("photos", photos[1000:], 20, 2)

@@ -182,6 +182,7 @@ def test_every_page_is_read(tmp_path, suffix):
     path, pages = tmp_path / f"scan.{suffix}", [Image.fromarray(~printed(text)) for text in ("23", "", "456")]
     pages[0].save(path, save_all=True, append_images=pages[1:])
     assert [(page.page, page.text) for page in read_pages(path)] == [(1, "23"), (2, ""), (3, "456")]
+    assert list(read_each([path])) == list(read_pages(path))
     with pytest.raises(GlassnetError, match="several pages"):
         read(path)
 

@@ -5,9 +5,10 @@ import signal
 import sys
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from itertools import islice
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from glassnet.errors import GlassnetError
@@ -39,9 +40,14 @@ def watching(watcher: Watcher) -> Iterator[None]:
 
 def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
     """`work(item)` for each item, in order. Its threads run only a little ahead, so memory stays level."""
+    return _counted(on_threads(work, items), what, len(items))
+
+
+def on_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+    """Like `in_parallel`, for items that are made as they are needed, and so with no progress to report."""
     from concurrent.futures import ThreadPoolExecutor
 
-    return _counted(_in_order(ThreadPoolExecutor(thread_count()), work, items), what, len(items))
+    return _in_order(ThreadPoolExecutor(thread_count()), work, items)
 
 
 def in_processes(work: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
@@ -88,14 +94,13 @@ def _work_on(bundle: Sequence[Any]) -> list[Any]:
     return list(map(_work.get(), bundle))
 
 
-def _in_order(pool: "Executor", work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def _in_order(pool: "Executor", work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     try:
-        ahead = 4 * thread_count()
-        running = deque(pool.submit(work, item) for item in items[:ahead])
-        for index in range(ahead, ahead + len(items)):
+        coming = (pool.submit(work, item) for item in items)
+        running = deque(islice(coming, 4 * thread_count()))
+        while running:
             result = running.popleft().result()
-            if index < len(items):
-                running.append(pool.submit(work, items[index]))
+            running.extend(islice(coming, 1))
             yield result
     finally:
         pool.shutdown(cancel_futures=True)

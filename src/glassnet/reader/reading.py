@@ -4,8 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from itertools import starmap
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from glassnet.errors import GlassnetError
 from glassnet.reader.results import Page
@@ -14,12 +13,14 @@ if TYPE_CHECKING:
     from PIL import Image
 
     from glassnet.data.pictures import Picture, PictureError
+    from glassnet.model import Model
     from glassnet.reader.recogniser import ModelSource
 
 DECODING_SIZE = 1400  # a JPEG with twice this on its shorter side is decoded at half size, and so on
 
 PageWatcher = Callable[["Image.Image", Page], None]
 Result = TypeVar("Result")
+PageUser = Callable[["Image.Image", Page], Result]
 
 
 def read(picture: "Picture", model: "ModelSource" = None) -> Page:
@@ -38,8 +39,12 @@ def read_pages(
     picture: "Picture", model: "ModelSource" = None, watch: PageWatcher | None = None
 ) -> Iterator[Page]:
     """Each page of a TIFF or PDF, or the one of another picture. `watch` gets each image and its reading."""
-    for image, page in _images_and_pages(picture, model):
-        yield _watched(watch, image, page)
+    from glassnet.reader.recogniser import reader_model
+
+    for page in _whole_file(partial(_watched, watch), reader_model(model), picture, map):
+        if isinstance(page, GlassnetError):
+            raise page
+        yield page
 
 
 def read_each(
@@ -58,7 +63,7 @@ def read_each(
 
 
 def map_pages(
-    use: Callable[["Image.Image", Page], Result],
+    use: PageUser[Result],
     pictures: "Sequence[Picture]",
     model: "ModelSource",
     processes: bool,
@@ -66,38 +71,40 @@ def map_pages(
     """Like `read_each`, but gives what `use` makes of each image and its reading."""
     import cv2
 
-    from glassnet.data.workers import in_parallel, in_processes
+    from glassnet.data.workers import in_parallel, in_processes, on_threads
     from glassnet.reader.recogniser import reader_model
 
-    if processes and len(pictures) > 1:
+    if len(pictures) == 1:  # a long document has every core too
+        yield from _whole_file(use, reader_model(model), pictures[0], on_threads)
+        return
+    if processes:
         cv2.setNumThreads(1)  # every core has its own pictures, and OpenCV's threads would not survive a fork
-    whole = partial(_whole_file, use, reader_model(model))
-    for results in (in_processes if processes else in_parallel)(whole, pictures, "Reading"):
+    listed = partial(_listed, use, reader_model(model))
+    for results in (in_processes if processes else in_parallel)(listed, pictures, "Reading"):
         yield from results
 
 
+def _listed(use: PageUser[Result], model: "Model", picture: "Picture") -> "list[Result | PictureError]":
+    return list(_whole_file(use, model, picture, map))
+
+
 def _whole_file(
-    use: Callable[["Image.Image", Page], Result], model: "ModelSource", picture: "Picture"
-) -> "list[Result | PictureError]":
-    from glassnet.data.pictures import PictureError
-
-    results: list[Result | PictureError] = []
-    try:
-        results.extend(starmap(use, _images_and_pages(picture, model)))
-    except PictureError as error:
-        results.append(error)
-    return results
-
-
-def _images_and_pages(picture: "Picture", model: "ModelSource") -> "Iterator[tuple[Image.Image, Page]]":
-    from glassnet.data.pictures import open_pages
-    from glassnet.reader.recogniser import reader_model
+    use: PageUser[Result], model: "Model", picture: "Picture", mapping: Callable[..., Iterator[Any]]
+) -> "Iterator[Result | PictureError]":
+    """What `use` makes of each page that can be opened, and then the error, if there was one."""
+    from glassnet.data.pictures import PictureError, open_pages
     from glassnet.reader.tables.page import read_image
 
-    reader = reader_model(model)
-    file = os.fspath(picture) if isinstance(picture, str | os.PathLike) else ""
-    for number, image in enumerate(open_pages(picture, at_least=DECODING_SIZE), 1):
-        yield image, read_image(reader, image, file, number)
+    file, errors = os.fspath(picture) if isinstance(picture, str | os.PathLike) else "", []
+
+    def opened() -> "Iterator[tuple[int, Image.Image]]":
+        try:
+            yield from enumerate(open_pages(picture, at_least=DECODING_SIZE), 1)
+        except PictureError as error:
+            errors.append(error)
+
+    yield from mapping(lambda page: use(page[1], read_image(model, page[1], file, page[0])), opened())
+    yield from errors
 
 
 def _watched(watch: PageWatcher | None, image: "Image.Image", page: Page) -> Page:
