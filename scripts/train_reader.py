@@ -3,11 +3,12 @@
     python scripts/train_reader.py ../shared/data WORK_FOLDER
 
 WORK_FOLDER keeps the composed lines (8 KB a row) and the checkpoint, so a stopped run goes on from there.
+It needs Linux, and says how to install the fonts that it lacks.
 """
 
 import argparse
 import dataclasses
-import multiprocessing
+import itertools
 import time
 from functools import partial
 from pathlib import Path
@@ -19,11 +20,13 @@ from reader_sources import scribes
 
 from glassnet import nn
 from glassnet.data.preparation import Preparation
+from glassnet.data.workers import in_processes
 from glassnet.model import Alphabet, Calibration, Model, load_model
 from glassnet.reader.recogniser import SHIPPED, probabilities, recognise
 from glassnet.reader.sheet import View, cut_strip
 from glassnet.reader.spelling import is_number, spellings
 from glassnet.reader.strip import ALPHABET, HEIGHT, INK_HEIGHT, MARGIN, Grey
+from glassnet.reader.synth import texts
 from glassnet.reader.synth.scribe import ROW_WIDTH, Line, Scribe, pack
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
@@ -40,7 +43,7 @@ RECIPE = Recipe(
     group_size=8,
 )
 BLOCK = 1000  # rows composed from one seed
-RIGHT_WHEN_SURE = 0.99  # on held-out writers' composed lines, some of which are past reading
+RIGHT_WHEN_SURE = 0.99  # on held-out writers' longer numbers, some of which are past reading
 
 
 def block(
@@ -73,13 +76,6 @@ def new_model() -> Model:
     )
 
 
-_forked = []  # workers inherit this, so the glyphs need not be sent to them
-
-
-def _call_forked(start: int) -> np.ndarray:
-    return _forked[-1](start)
-
-
 def composed(scribe: Scribe, rows: int, folder: Path) -> tuple[np.ndarray, np.ndarray]:
     pictures_file, targets_file = folder / f"pictures-{rows}.npy", folder / f"targets-{rows}.npy"
     if not targets_file.exists():
@@ -90,9 +86,7 @@ def composed(scribe: Scribe, rows: int, folder: Path) -> tuple[np.ndarray, np.nd
             place[:], targets = pack(lambda: scribe.line(rng), len(place), rng)
             return targets
 
-        _forked.append(compose)
-        with multiprocessing.get_context("fork").Pool() as pool:
-            np.save(targets_file, np.concatenate(pool.map(_call_forked, range(0, rows, BLOCK), 1)))
+        np.save(targets_file, np.concatenate([*in_processes(compose, range(0, rows, BLOCK), "Composing")]))
     return np.load(pictures_file, mmap_mode="r"), np.load(targets_file)
 
 
@@ -101,6 +95,13 @@ def viewed(strip: Grey, view: View) -> Grey:
     top = (HEIGHT - INK_HEIGHT) // 2
     box = MARGIN, top, strip.shape[1] - MARGIN, top + INK_HEIGHT
     return strip if view == View() else cut_strip(strip, box, view, pen=2)
+
+
+def hard_lines(scribe: Scribe, count: int) -> list[Line]:
+    """Handwritten numbers of several digits. Among easy lines, their errors would hide in the average."""
+    rng = Random("calibration")
+    long = (text for text in iter(partial(texts.number, rng), None) if len(text) > 2)
+    return [scribe.handwritten(rng, text) for text in itertools.islice(long, count)]
 
 
 def calibrated(model: Model, lines: list[Line]) -> Model:
@@ -115,7 +116,7 @@ def calibrated(model: Model, lines: list[Line]) -> Model:
 
     def cost(temperature: float) -> float:
         found = zip(spelled(temperature), lines, strict=True)
-        return -float(np.mean([np.log(texts.get(text, 0) + 1e-5) for texts, (_, text) in found]))
+        return -float(np.mean([np.log(chances.get(text, 0) + 1e-5) for chances, (_, text) in found]))
 
     temperature = min((0.9, 1.0, 1.1, 1.2), key=cost)
     warmed = dataclasses.replace(model, calibration=Calibration(temperature))
@@ -137,8 +138,8 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path, help="holds mnist/ and reader-training/")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--rows", type=int, default=400_000, help="of about 3.5 lines each")
-    parser.add_argument("--epochs", type=float, default=4)
+    parser.add_argument("--rows", type=int, default=700_000, help="of about 3.5 lines each")
+    parser.add_argument("--epochs", type=float, default=4.5)
     parser.add_argument("--lr", type=float, default=RECIPE.lr)
     parser.add_argument("--start", type=Path, help="a reader to train further, in place of random weights")
     parser.add_argument("--out", type=Path, default=SHIPPED)
@@ -173,7 +174,7 @@ def main() -> None:
     )
     model.save(arguments.out)
     print(f"Held-out cost: {model.record['history'][-1]['valid']['cost']:.3f}")
-    calibrated(model, [other_scribe.line(rng) for _ in range(20_000)]).save(arguments.out)
+    calibrated(model, hard_lines(other_scribe, 20_000)).save(arguments.out)
     checkpoint.unlink(missing_ok=True)
 
 

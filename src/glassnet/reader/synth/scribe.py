@@ -33,20 +33,21 @@ class Scribe:
         """Any line: mostly numbers, and some of everything that could be mistaken for one."""
         kind = rng.random()
         if kind < 0.875:
-            return self.number(rng, texts.number(rng))
+            return (self.printed if rng.random() < 0.1 else self.handwritten)(rng, texts.number(rng))
         if kind < 0.887:
             return self.paper.clutter(rng), NOT_A_NUMBER
         writing, text = self._words(rng) if kind < 0.965 else self._doodle(rng)
         return self.paper.wear(rng, *writing.draw()), text
 
-    def number(self, rng: Random, text: str) -> Line:
-        if rng.random() < 0.1:
-            writing = Writing(Style.printed(rng), rng)
-            self._type(writing, rng.choice(self.print_fonts), text + "." * (rng.random() < 0.05))
-        else:
-            writing = Writing(Style.handwritten(rng, len(text)), rng)
-            self._write(writing, text)
-            self._embellish(writing, text)
+    def printed(self, rng: Random, text: str) -> Line:
+        writing = Writing(Style.printed(rng), rng)
+        self._type(writing, rng.choice(self.print_fonts), text + "." * (rng.random() < 0.05))
+        return self.paper.wear(rng, *writing.draw()), text
+
+    def handwritten(self, rng: Random, text: str) -> Line:
+        writing = Writing(Style.handwritten(rng, len(text)), rng)
+        self._write(writing, text)
+        self._embellish(writing, text)
         return self.paper.wear(rng, *writing.draw()), text
 
     def _write(self, writing: Writing, text: str) -> None:
