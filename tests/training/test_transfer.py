@@ -1,5 +1,6 @@
 import re
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -151,4 +152,20 @@ def test_a_larger_size_is_taken_only_where_it_helps(monkeypatch, side, telling, 
     monkeypatch.setattr(transfer, "backbone_features", features)
     pixels = np.arange(60, dtype=np.uint8).reshape(60, 1, 1, 1)
     examples = Split(pixels, labels, (PictureFile(None, side=side),) * 60)
-    assert transfer._choose_features(examples, Backbone("dinov2", 224, dinov2.TAPS, {}))[0].size == expected
+    backbone, _ = transfer._choose_features(
+        examples, Backbone("dinov2", 224, dinov2.TAPS, {}), [448, 672], 0.05
+    )
+    assert backbone.size == expected
+
+
+def test_the_saved_model_has_the_picture_size_that_was_scored(folders, tmp_path, monkeypatch):
+    choose, sizes = transfer._choose_features, []
+
+    def smaller_at_first(examples, backbone, larger, least_gain):
+        backbone = backbone if sizes else replace(backbone, size=112)
+        sizes.append(larger)
+        return choose(examples, backbone, [], least_gain)
+
+    monkeypatch.setattr(transfer, "_choose_features", smaller_at_first)
+    model = train(gather(folders / "trashnet" / "train", tmp_path, glass=6, paper=6))
+    assert (model.record["refitted"], model.backbone.size, sizes) == (12, 112, [[448, 672], []])

@@ -119,7 +119,7 @@ def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) 
     if len(classes) < 2 or not len(judged):
         raise GlassnetError(f"{data.name} has too few different examples to judge its labels. Add more.")
     learner = Learner(
-        classes, recipe, None, backbone, seed, {"test_curve": False}, None, None, None, warns=False
+        classes, recipe, None, backbone, seed, {"test_curve": False}, None, None, None, is_repeat=True
     )
     logits = np.zeros((len(examples), len(classes)), np.float32)
     for fold in np.unique(folds[judged]):

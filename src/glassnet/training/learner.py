@@ -50,7 +50,9 @@ class Learner:
     out: Path | None
     progress: Callable[[Progress], bool | None] | None
     device: str | None
-    warns: bool = True  # of a network that cannot learn
+    is_repeat: bool = (
+        False  # of a fit that was made before: it keeps that picture size, and does not warn again
+    )
 
     def refit(self, examples: Split, first: Model) -> Model:
         """A new model of all the examples, with the scores and calibration of the first."""
@@ -58,9 +60,8 @@ class Learner:
             key: first.record[key] for key in ("accuracy", "scored", "offsets") if key in first.record
         }
         carried |= {"refitted": len(examples), "scored_history": first.record["history"]}
-        return replace(self, record=self.record | carried, warns=False).fit(
-            examples, {}, None, first.calibration
-        )
+        again = replace(self, record=self.record | carried, backbone=first.backbone, is_repeat=True)
+        return again.fit(examples, {}, None, first.calibration)
 
     def fit(
         self,
@@ -73,7 +74,9 @@ class Learner:
         if self.backbone and self.recipe.name == "transfer":
             from glassnet.training.transfer import fit_transfer
 
-            model = fit_transfer(examples, self.classes, self.backbone, self.recipe, self.seed, self.device)
+            model = fit_transfer(
+                examples, self.classes, self.backbone, self.recipe, self.seed, self.device, not self.is_repeat
+            )
             return replace(model, record=self.record | model.record, learned=learned)
         if earlier is None:
             model = self._untrained(examples, calibration or Calibration(), learned)
@@ -81,7 +84,7 @@ class Learner:
             model = self._resumed(earlier, learned)
         inputs = model.inputs_of(examples)
         shown = [name for name in held if name == "valid" or self.record["test_curve"]]
-        if self.warns and earlier is None:
+        if not self.is_repeat and earlier is None:
             warn_before(model, inputs, examples.labels, self.recipe.init)
         model = fit(
             model,
@@ -95,7 +98,7 @@ class Learner:
             progress=self.progress,
             device=self.device,
         )
-        if self.warns:
+        if not self.is_repeat:
             warn_after(model, inputs, examples.labels)
         return model
 

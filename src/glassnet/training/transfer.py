@@ -38,9 +38,16 @@ def fit_transfer(
     recipe: Recipe,
     seed: int,
     device: str | None,
+    may_enlarge: bool,
 ) -> Model:
     labels = examples.labels
-    backbone, mixture = _choose_features(examples.take(_spread(labels, _JUDGED, seed)), backbone)
+    sizes = [
+        size for size in LARGER_SIZES if may_enlarge and backbone.name == "dinov2" and size > backbone.size
+    ]
+    # A larger size takes five times as long, which for a large set has to be clearly worth it.
+    least_gain = 0.05 if len(labels) <= 2 * _JUDGED else 0.15
+    judged = examples.take(_spread(labels, _JUDGED, seed))
+    backbone, mixture = _choose_features(judged, backbone, sizes, least_gain)
     looks = backbone_looks(examples, backbone)
     groups = find_groups(examples, looks, warn=False)
 
@@ -77,13 +84,15 @@ def fit_transfer(
     return replace(model, calibration=calibration, record=model.record | {"features": chosen})
 
 
-def _choose_features(examples: Split, backbone: Backbone) -> tuple[Backbone, Mixture]:
+def _choose_features(
+    examples: Split, backbone: Backbone, sizes: list[int], least_gain: float
+) -> tuple[Backbone, Mixture]:
     """Where the pictures have detail to spare, a poor result is tried again at larger sizes."""
     features = backbone_features(examples, backbone)
     groups = find_groups(examples, backbone.looks(features), warn=False)
     mixture = choose_taps(features, backbone.columns, examples.labels, groups)
     sides = [file.side for file in examples.files] if examples.files else max(examples.inputs.shape[1:3])
-    for size in LARGER_SIZES if backbone.name == "dinov2" else ():
+    for size in sizes:
         if mixture.accuracy >= POOR or np.median(sides) < 0.8 * size:
             break
         log.info(
@@ -94,7 +103,7 @@ def _choose_features(examples: Split, backbone: Backbone) -> tuple[Backbone, Mix
         )
         larger = replace(backbone, size=size)
         trial = choose_taps(backbone_features(examples, larger), larger.columns, examples.labels, groups)
-        if trial.cost > 0.95 * mixture.cost:
+        if trial.cost > (1 - least_gain) * mixture.cost:
             break
         backbone, mixture = larger, trial
     return backbone, mixture
