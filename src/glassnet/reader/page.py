@@ -90,7 +90,18 @@ def read_sheet(model: Model, sheet: Sheet) -> tuple[list[Finding], list[Word]]:
     if not all(finding.verdict.sure for finding in findings):
         sizes = [one.word.height for one in numbers if one.verdict.sure and one.verdict.text.strip("1")]
         numbers = [_vouched_for(finding, sizes) for finding in numbers]
+    if _are_strays(numbers, sheet):
+        numbers = [replace(finding, verdict=replace(finding.verdict, sure=False)) for finding in numbers]
     return numbers, unread
+
+
+def _are_strays(numbers: list[Finding], sheet: Sheet) -> bool:
+    """Any busy photo has a few shapes like digits. They are lone ones, and a small share of its ink."""
+    sure = [finding for finding in numbers if finding.verdict.sure]
+    if not 0 < len(sure) < 3 or any(len(finding.verdict.text.lstrip("-")) > 1 for finding in sure):
+        return False
+    own = sum(blob.area for finding in sure for blob in finding.word.blobs)
+    return own < 0.1 * sum(blob.area for blob in sheet.blobs.all)
 
 
 def _vouched_for(finding: Finding, sizes: list[int]) -> Finding:

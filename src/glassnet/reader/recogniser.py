@@ -20,7 +20,9 @@ SHIPPED = Path(__file__).with_name("reader.safetensors")
 _WIDTH_STEP = 32  # strips are padded to a multiple of this, so that few plans are made
 _PLAINLY_A_WORD = 0.97
 _CERTAIN = 0.997  # below this, other views are worth their time
-_OTHER_VIEWS = (View(25, 1.3), View(28, 1.15, 0.15))
+_OTHER_VIEWS = (View(25, 0.85), View(28, 1.15, 0.15))
+# The threshold is fitted on longer numbers. Of one or two digits, held-out readings are 99% right from 0.75.
+_ENOUGH_IF_SHORT = 0.9
 
 ModelSource = Model | str | os.PathLike[str] | None
 
@@ -78,6 +80,7 @@ def recognise(model: Model, cut: Callable[[View], Grey]) -> Verdict:
     text = max(found, key=found.__getitem__, default="")
     confidence = min(found.get(text, 0.0), 1.0)
     is_like_tally = len(text) >= 3 and not text.strip("1")
-    sure = confidence >= model.calibration.threshold and is_number(text) and not is_like_tally
+    threshold = min(model.calibration.threshold, _ENOUGH_IF_SHORT if len(text) <= 2 else 1)
+    sure = confidence >= threshold and is_number(text) and not is_like_tally
     chance_of_digits = 1 - found.get(NOT_A_NUMBER, 0.0) - found.get("", 0.0)
     return Verdict(text, confidence, sure, chance_of_digits, tuple(views))
