@@ -144,12 +144,14 @@ class _Practice:
 
     def __init__(self, lessons: list[Lesson], steps: int, seed: int) -> None:
         self.steps_per_epoch, self._lessons, self._seed = steps, lessons, seed
-        self._scribe = ordinary_scribe(seed)
+        # Composing an ordinary line takes about as long as learning from it, so each is used a few times.
+        scribe, rng = ordinary_scribe(seed), Random(seed)
+        self._ordinary = [scribe.line(rng) for _ in range(12 * steps)]
 
     def batches(self, step: int, most: int) -> Batches:
         rng = Random(f"{self._seed} {step}")
         pictures, targets = pack(
-            lambda: vary(self._lessons, rng) if rng.random() < OWN_SHARE else self._scribe.line(rng),
+            lambda: vary(self._lessons, rng) if rng.random() < OWN_SHARE else rng.choice(self._ordinary),
             self.batch_size,
             rng,
         )
