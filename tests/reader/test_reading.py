@@ -1,4 +1,5 @@
 import csv
+import itertools
 import re
 from random import Random
 
@@ -87,6 +88,15 @@ def test_a_one_at_the_edge_of_the_picture_is_not_skipped():
     page.draw([marks.arc(3, 60, 2, 140)], 5)
     page.write("285", 130, 100, 80)
     assert read(page.photo()).text.replace(" ", "") == "1285"
+
+
+def test_a_stray_digit_in_a_busy_picture_is_not_sure():
+    page, rng = Composer(Random(0), 900, 500), Random(0)
+    for x, y in itertools.product(range(300, 900, 150), range(80, 500, 120)):
+        knots = [(x + rng.uniform(-50, 50), y + rng.uniform(-35, 35)) for _ in range(16)]
+        page.draw([knots], 4)
+    page.type("4", 60, 250, 50)
+    assert [(number.text, number.sure) for number in read(~page.ink).numbers] == [("4", False)]
 
 
 def test_a_shadow_down_one_side_is_no_sure_one():
@@ -192,27 +202,29 @@ def test_a_bad_file_takes_its_place_among_the_rest():
     assert (first.text, type(bad), last.text) == ("23", PictureError, "45")
 
 
+# Their labels are not what they show: 35, 198 and 671.
+DISPUTED = {("ledger", "0177"), ("cheques", "0008"), ("cheques", "0165")}
+
+
 @pytest.mark.parametrize(
-    ("name", "floor"),
+    ("name", "least_right", "least_sure"),
     [
-        ("drawn-digits", 0.99),
-        ("drawn-numbers", 0.96),
-        ("usps", 0.97),
-        ("photos", 0.89),
-        ("ledger", 0.9),
-        ("cheques", 0.8),
+        ("drawn-digits", 0.99, 0.95),
+        ("drawn-numbers", 0.98, 0.8),
+        ("usps", 0.97, 0.9),
+        ("photos", 0.94, 0.7),
+        ("ledger", 0.92, 0.7),
+        ("cheques", 0.86, 0.3),
     ],
 )
-def test_real_handwriting(shared_data, name, floor):
+def test_real_handwriting(shared_data, name, least_right, least_sure):
     folder = shared_data / "handwriting" / name
     with (folder / "labels.csv").open(newline="") as file:
-        rows = list(csv.DictReader(file))
+        rows = [row for row in csv.DictReader(file) if (name, row["file"][:4]) not in DISPUTED]
     pages = list(read_each([folder / row["file"] for row in rows]))
     right = np.array(
         [re.findall(r"\d", p.text) == re.findall(r"\d", r["label"]) for p, r in zip(pages, rows, strict=True)]
     )
     sure = np.array([page.sure for page in pages])
-    assert right.mean() >= floor
-    # Cheques fall short of the 99% that sure readings reach elsewhere; docs/reading.md says so.
-    allowed = 0.04 if name == "cheques" else 0.01
-    assert (sure & ~right).sum() <= max(1, allowed * sure.sum()) and sure.mean() > 0.3
+    assert right.mean() >= least_right and sure.mean() >= least_sure
+    assert right[sure].mean() >= 0.99

@@ -7,6 +7,7 @@ import pytest
 from PIL import Image
 
 from benchmarks.reading_pages import Composer
+from benchmarks.sheets import hands
 from benchmarks.sheets_composer import KINDS, compose
 from glassnet.reader import read
 from glassnet.reader.synth import marks
@@ -52,6 +53,11 @@ def test_no_row_or_column_shifts_on_a_hard_sheet(kind):
     found = cells_of(read(sheet.jpeg))
     assert [[bool(text) for text in row] for row in found] == [[bool(t) for t in row] for row in sheet.cells]
     assert (np.array(found) == np.array(sheet.cells)).mean() > 0.75
+
+
+def test_ruled_columns_under_a_ruled_heading_are_not_one_row(shared_data):
+    sheet = compose(KINDS["rules down"], 1471, hands(shared_data)[1])
+    assert np.shape(cells_of(read(sheet.jpeg))) == np.shape(sheet.cells) == (8, 4)
 
 
 @pytest.mark.parametrize("turns", range(4))

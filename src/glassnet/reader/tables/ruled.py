@@ -78,12 +78,17 @@ def _is_stack_of_boxes(flat: Flat) -> bool:
 def _suits_the_writing(cells: Cells, grid: Grid) -> bool:
     """Whether the writing keeps to the cells, a line in each."""
     crowded = sum(
-        min(word.width, word.height) > 2.2 * cells.size and len(word.blobs) > 3
+        (min(word.width, word.height) > 2.2 * cells.size and len(word.blobs) > 3) or _is_a_column(word)
         for word in cells.words.values()
     )
     # In tight rows, characters that touch look like one astride a rule.
     keeps_to_cells = cells.astride < (0.3 if grid.has_square_cells else 0.7)
     return len(cells.words) > 1 and keeps_to_cells and crowded < 0.3 * len(cells.words)
+
+
+def _is_a_column(word: Word) -> bool:
+    """Whether one cell's ink is several lines, as where only the columns are ruled."""
+    return len(word.blobs) > 3 and word.height > 3.5 * max(blob.height for blob in word.blobs)
 
 
 def _is_squared_paper(cells: Cells, grid: Grid) -> bool:
