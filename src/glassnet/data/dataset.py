@@ -84,6 +84,13 @@ class Dataset:
         return f"<Dataset {self.name}: {len(self.classes)} classes, {sizes}, each {shape}>"
 
 
+def shuffled_by_class(labels: NDArray[np.int32], among: Indices, seed: int) -> tuple[Indices, Indices]:
+    """`among` class by class, each in a random order; and each one's place in its class, from 0."""
+    order = np.random.default_rng(seed).permutation(among)
+    order = order[np.argsort(labels[order], kind="stable")]
+    return order, np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
+
+
 def hold_out(
     labels: NDArray[np.int32], fraction: float, seed: int = 0, groups: Indices | None = None
 ) -> tuple[Indices, Indices]:

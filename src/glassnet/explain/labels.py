@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.data import Dataset, Split
-from glassnet.data.dataset import Indices
+from glassnet.data.dataset import Indices, shuffled_by_class
 from glassnet.data.duplicates import find_groups
 from glassnet.errors import GlassnetError
 from glassnet.explain.examples import example_name
@@ -145,9 +145,7 @@ def _quick_recipe(examples: Split) -> Recipe:
 
 def _lessons(labels: NDArray[np.int32], allowed: NDArray[np.bool_], seed: int) -> Indices:
     """What one judge learns from: the `allowed` examples, or of a very large class a random part."""
-    order = np.random.default_rng(seed).permutation(np.flatnonzero(allowed))
-    order = order[np.argsort(labels[order], kind="stable")]
-    places = np.arange(len(order)) - np.searchsorted(labels[order], labels[order])
+    order, places = shuffled_by_class(labels, np.flatnonzero(allowed), seed)
     return np.sort(order[places < max(_LESSONS // (labels.max() + 1), _LESSONS_A_CLASS)])
 
 

@@ -16,7 +16,7 @@ from glassnet.data.sources import picture_folders, picture_table
 from glassnet.data.table import Table
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
-from glassnet.reader.corrections import LABELS, label_rows
+from glassnet.reader.corrections import label_rows
 from glassnet.reader.ink import as_grey, inks_of
 from glassnet.reader.layout import joined, reading_order
 from glassnet.reader.page import survey
@@ -53,10 +53,8 @@ def labelled_pictures(source: Path) -> list[Labelled]:
     """From a CSV file, a folder with labels.csv in it, or a folder that has a folder for each number."""
     if not source.exists():
         raise GlassnetError(f"{source} does not exist. Check its spelling.")
-    table = source
-    if source.is_dir():
-        table = next((path for path in source.iterdir() if path.name.lower() == LABELS), source / LABELS)
-    listed = picture_table.read(Table.read(table)) if table.exists() else picture_folders.read(source)
+    table = picture_folders.label_list(source) if source.is_dir() else source
+    listed = picture_table.read(Table.read(table)) if table else picture_folders.read(source)
     pictures = {}
     for entry in listed:
         if (rows := label_rows(entry.label)) is None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from glassnet.backbones import Backbone
 from glassnet.data import Split
-from glassnet.data.dataset import Indices
+from glassnet.data.dataset import Indices, shuffled_by_class
 from glassnet.data.duplicates import find_groups
 from glassnet.data.preparation import Preparation
 from glassnet.model import Calibration, Model
@@ -111,9 +111,7 @@ def _choose_features(
 
 def _spread(labels: NDArray[np.int32], count: int, seed: int) -> Indices:
     """At most `count` examples, taken from the classes in turn, three at a time."""
-    order = np.random.default_rng(seed).permutation(len(labels))
-    order = order[np.argsort(labels[order], kind="stable")]
-    places = np.arange(len(labels)) - np.searchsorted(labels[order], labels[order])
+    order, places = shuffled_by_class(labels, np.arange(len(labels)), seed)
     return np.sort(order[np.argsort(places // 3, kind="stable")[:count]])
 
 

@@ -12,11 +12,16 @@ from glassnet.errors import GlassnetError
 log = logging.getLogger("glassnet")
 
 
+def label_list(folder: Path) -> Path | None:
+    """The folder's labels.csv, in any letter case."""
+    return next((path for path in folder.iterdir() if path.name.lower() == "labels.csv"), None)
+
+
 def has_classes(root: Path) -> bool:
     """Whether its folders can say what its pictures are."""
     folders = _folders_of_pictures(root)
     named = [folder for folder in folders if not split_named(folder.name) or _folders_of_pictures(folder)]
-    return len(named) > 1 and not any(path.name.lower() == "labels.csv" for path in visible(root))
+    return len(named) > 1 and label_list(root) is None
 
 
 def read(root: Path) -> list[Listed]:
