@@ -138,7 +138,7 @@ def main() -> None:
     )
     parser.add_argument("data", type=Path, help="holds mnist/ and reader-training/")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--rows", type=int, default=700_000, help="of about 3.5 lines each")
+    parser.add_argument("--rows", type=int, default=700_000, help="of about 3.4 lines each")
     parser.add_argument("--epochs", type=float, default=4.5)
     parser.add_argument("--lr", type=float, default=RECIPE.lr)
     parser.add_argument("--start", type=Path, help="a reader to train further, in place of random weights")
