@@ -171,3 +171,22 @@ def test_a_model_of_four_channels_gets_the_alpha():
     assert resized(Image.new("RGB", (5, 5), (1, 2, 3)), (1, 1, 4)).tolist() == [[[1, 2, 3, 255]]]
     with pytest.raises(GlassnetError, match="7 channels"):
         resized(Image.new("L", (5, 5)), (1, 1, 7))
+
+
+def pdf_form(value):
+    """A page of 200 x 100 points, with one text field in its right half."""
+    return b"""%%PDF-1.4
+1 0 obj <</Type/Catalog /Pages 2 0 R /AcroForm <</Fields [4 0 R] /NeedAppearances true>>>> endobj
+2 0 obj <</Type/Pages /Kids [3 0 R] /Count 1>> endobj
+3 0 obj <</Type/Page /Parent 2 0 R /MediaBox [0 0 200 100] /Annots [4 0 R]>> endobj
+4 0 obj <</Type/Annot /Subtype/Widget /FT/Tx /T (total) /V (%s) /F 4 /Rect [100 30 190 70]
+          /DA (/Helv 24 Tf 0 g)>> endobj
+trailer <</Root 1 0 R>>""" % value.encode()
+
+
+def test_a_pdf_forms_filled_field_is_drawn_on_plain_paper():
+    filled, empty = (np.asarray(open_picture(pdf_form(value)).convert("L")) for value in ("4711", ""))
+    assert empty.min() == 255
+    left, right = np.array_split(filled < 128, 2, axis=1)
+    assert not left.any() and right.sum() > 1000
+    assert filled[90, 520] == 255  # inside the field, which viewers tint

@@ -184,6 +184,7 @@ def _pdf_pages(file: BinaryIO) -> Iterator[Image.Image]:
             if error.err_code == pypdfium2.raw.FPDF_ERR_PASSWORD:
                 raise PictureError("is locked by a password. Save a copy without one.") from None
             raise
+        document.init_forms()  # before any page is loaded, or a form's filled fields are not drawn
         count = len(document)
     try:
         for number in range(count):
