@@ -13,10 +13,10 @@ from torch import nn
 import glassnet
 from glassnet.data.preparation import Preparation
 from glassnet.training.engine import find_device
+from glassnet.training.initialisation import untrained
 from glassnet.training.loop import fit
 from glassnet.training.recipes import FAST
 from glassnet.training.sources import Examples
-from glassnet.training.starting import untrained
 
 data, name = glassnet.load_data(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "cuda"
 device, preparation = find_device(name), Preparation.learn(data.train.inputs)

@@ -22,13 +22,13 @@ from glassnet.model import Model
 from glassnet.model.decoders import Alphabet, Classes
 from glassnet.nn.randomness import batch_keys
 from glassnet.training import optimisers
-from glassnet.training.choosing import NAMED
-from glassnet.training.course import is_unfinished, resumed_recipe
+from glassnet.training.defaults import NAMED
 from glassnet.training.engine import start_engine
 from glassnet.training.loop import fit
 from glassnet.training.pytorch import layers
 from glassnet.training.pytorch.engine import TorchEngine
 from glassnet.training.recipe import Recipe
+from glassnet.training.run_state import is_unfinished, resumed_recipe
 from glassnet.training.sources import Batches, Examples
 
 needs_gpu = [

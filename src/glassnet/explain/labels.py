@@ -20,7 +20,7 @@ from glassnet.explain.view import Panel, View, table
 from glassnet.model import Calibration, Model
 from glassnet.model.evaluation import Evaluation
 from glassnet.nn import Array
-from glassnet.training.choosing import TRANSFER
+from glassnet.training.defaults import TRANSFER
 from glassnet.training.learner import Learner
 from glassnet.training.recipe import Recipe
 from glassnet.training.recipes import FAST, MLP

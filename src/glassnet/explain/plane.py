@@ -13,7 +13,7 @@ from glassnet.explain.landscape import check_grid, draw_contours
 from glassnet.explain.view import INK, RED, Panel, View
 from glassnet.model import Model
 from glassnet.nn import Array
-from glassnet.training.evening import even_epoch
+from glassnet.training.class_balance import balanced_epoch
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Examples
@@ -138,7 +138,9 @@ def _train_again(
             progress(now)
 
     start = replace(model, parameters=first[0].copy(), state=first[1].copy(), record={}, optimiser={})
-    source = Examples(model.inputs_of(split), split.labels, recipe.batch_size, seed, even_epoch(split.labels))
+    source = Examples(
+        model.inputs_of(split), split.labels, recipe.batch_size, seed, balanced_epoch(split.labels)
+    )
     end = fit(start, source, recipe, seed=seed, progress=keep)
     snapshots[end.record["step"]] = end.parameters, end.state
     parameters, states = map(np.stack, zip(*snapshots.values(), strict=True))

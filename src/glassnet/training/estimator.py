@@ -12,11 +12,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
 from glassnet.nn import Network
+from glassnet.training.initialisation import untrained
 from glassnet.training.loop import fit
 from glassnet.training.recipe import Recipe
 from glassnet.training.recipes import find_recipe
 from glassnet.training.sources import Examples
-from glassnet.training.starting import untrained
 
 _RECIPE_FIELDS = ("hidden", "epochs", "optimizer", "lr", "momentum", "batch_size", "l2")
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from glassnet import nn
 from glassnet.model import Model
 from glassnet.nn.randomness import batch_keys
-from glassnet.training.course import is_unfinished
+from glassnet.training.run_state import is_unfinished
 
 log = logging.getLogger("glassnet")
 

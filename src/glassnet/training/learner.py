@@ -15,13 +15,13 @@ from glassnet.errors import GlassnetError
 from glassnet.model import Calibration, Model
 from glassnet.model.inputs import backbone_features, backbone_looks
 from glassnet.nn import Network
-from glassnet.training.course import is_unfinished
-from glassnet.training.evening import even_epoch
+from glassnet.training.class_balance import balanced_epoch
 from glassnet.training.health import warn_after, warn_before
+from glassnet.training.initialisation import untrained
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
+from glassnet.training.run_state import is_unfinished
 from glassnet.training.sources import Batches, Examples
-from glassnet.training.starting import untrained
 
 if TYPE_CHECKING:
     from glassnet.backbones import Backbone
@@ -89,7 +89,7 @@ class Learner:
         model = fit(
             model,
             (_Features if self.backbone else Examples)(
-                inputs, examples.labels, self.recipe.batch_size, self.seed, even_epoch(examples.labels)
+                inputs, examples.labels, self.recipe.batch_size, self.seed, balanced_epoch(examples.labels)
             ),
             self.recipe,
             seed=self.seed,

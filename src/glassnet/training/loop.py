@@ -19,10 +19,10 @@ from glassnet.model import Model
 from glassnet.nn import Layout
 from glassnet.nn.randomness import batch_keys
 from glassnet.training import optimisers
-from glassnet.training.course import Course
 from glassnet.training.engine import Engine, start_engine
 from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
+from glassnet.training.run_state import RunState
 from glassnet.training.sources import Source
 
 LEG = 5e9  # multiplications in the forward passes of one call to the engine: a fraction of a second
@@ -69,31 +69,29 @@ def fit(
     """
     if model.preparation.is_drawing and recipe.drawing_augmentation:
         recipe = recipe.override(augmentation=recipe.drawing_augmentation)
-    course = Course.of(model, recipe, seed, source.steps_per_epoch)
+    run = RunState.of(model, recipe, seed, source.steps_per_epoch)
     engine = start_engine(model, recipe, device)
     leg = max(1, int(LEG / (_multiplications(model.layout) * source.batch_size)))
 
     described = model.record | {"recipe": recipe.describe()}
 
     def checkpoint() -> Model:
-        record = described | vars(course) | {"history": list(course.history)}
+        record = described | vars(run) | {"history": list(run.history)}
         return dataclasses.replace(model, **engine.snapshot()._asdict(), record=record)
 
     timer = _SavingTimer()
     with _deferred_interrupt() as interrupted:
-        while course.step < course.last_step:
-            until = course.next_epoch() if engine.is_remote else min(course.step + leg, course.next_mark())
-            report, batch = _take_steps(engine, source, recipe, course, until - course.step)
-            if course.add(report, batch):
-                course.history[-1] |= _scores(course, recipe, checkpoint, watch or {})
-                if _has_settled(course, recipe):
-                    course.last_step = course.step
+        while run.step < run.last_step:
+            until = run.next_epoch() if engine.is_remote else min(run.step + leg, run.next_mark())
+            report, batch = _take_steps(engine, source, recipe, run, until - run.step)
+            if run.add(report, batch):
+                run.history[-1] |= _scores(run, recipe, checkpoint, watch or {})
+                if _has_settled(run, recipe):
+                    run.last_step = run.step
             cost, accuracy, _ = report.mean(axis=0).tolist()
-            now = Progress(
-                course.step - course.first_step, course.length, course.epochs, cost, accuracy, checkpoint
-            )
+            now = Progress(run.step - run.first_step, run.length, run.epochs, cost, accuracy, checkpoint)
             stop = (progress and progress(now)) or interrupted.is_set()
-            if course.step == course.last_step:
+            if run.step == run.last_step:
                 break
             if out and is_first_rank() and (stop or timer.is_due()):
                 with timer.saving():
@@ -106,35 +104,31 @@ def fit(
 
 
 def _take_steps(
-    engine: Engine, source: Source, recipe: Recipe, course: Course, most: int
+    engine: Engine, source: Source, recipe: Recipe, run: RunState, most: int
 ) -> tuple[NDArray[np.float64], int]:
     """Takes up to `most` steps. Returns the engine's report on them, and their batch size."""
-    batches = source.batches(course.step, most)
+    batches = source.batches(run.step, most)
     steps, batch = batches.order.shape
-    numbers = np.arange(steps) + course.step - course.first_step
-    settings = optimisers.settings(recipe, numbers, course.length, min(1, batch / source.batch_size))
-    report = engine.run(batches, batch_keys(course.seed, course.step, steps, batch), settings).astype(float)
+    numbers = np.arange(steps) + run.step - run.first_step
+    settings = optimisers.settings(recipe, numbers, run.length, min(1, batch / source.batch_size))
+    report = engine.run(batches, batch_keys(run.seed, run.step, steps, batch), settings).astype(float)
 
-    if course.first_cost is None:
-        course.first_cost = float(report[0, 0])
-    if not np.isfinite(report).all() or report[:, 0].mean() > EXPLODED * max(course.first_cost, 1):
+    if run.first_cost is None:
+        run.first_cost = float(report[0, 0])
+    if not np.isfinite(report).all() or report[:, 0].mean() > EXPLODED * max(run.first_cost, 1):
         cause = f"The learning rate, {recipe.lr:g}, is probably too large: try {recipe.lr / 10:g}."
-        if not math.isfinite(course.first_cost):
+        if not math.isfinite(run.first_cost):
             cause = "No weight had moved yet: look for inputs that are huge, or not numbers."
-        raise Diverged(f"The cost exploded by step {course.step + steps}. {cause}", course.history)
+        raise Diverged(f"The cost exploded by step {run.step + steps}. {cause}", run.history)
     return report, batch
 
 
-def _has_settled(course: Course, recipe: Recipe) -> bool:
-    warming_up = (
-        recipe.schedule == "one-cycle" and course.step - course.first_step < recipe.warmup * course.length
-    )
-    return not warming_up and course.history[-1]["step_norm"] < recipe.min_step_norm
+def _has_settled(run: RunState, recipe: Recipe) -> bool:
+    warming_up = recipe.schedule == "one-cycle" and run.step - run.first_step < recipe.warmup * run.length
+    return not warming_up and run.history[-1]["step_norm"] < recipe.min_step_norm
 
 
-def _scores(
-    course: Course, recipe: Recipe, checkpoint: Callable[[], Model], watch: Watched
-) -> dict[str, Any]:
+def _scores(run: RunState, recipe: Recipe, checkpoint: Callable[[], Model], watch: Watched) -> dict[str, Any]:
     """The part of a history entry that needs the weights of that moment."""
     entry: dict[str, Any] = {}
     if not (watch or recipe.l2):
@@ -143,7 +137,7 @@ def _scores(
     if recipe.l2:
         matrices = model.parameters[: model.layout.parameters.decayed]
         entry["penalty"] = recipe.l2 / 2 * float(np.square(matrices).sum())
-    in_full = course.step % course.steps_per_epoch == 0 or course.step == course.last_step
+    in_full = run.step % run.steps_per_epoch == 0 or run.step == run.last_step
     for name, (inputs, targets) in watch.items():
         every = 1 if in_full else -(-len(inputs) // GLANCE)
         logits, targets = model.runner.logits(inputs[::every]), targets[::every]

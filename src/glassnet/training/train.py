@@ -15,15 +15,15 @@ from glassnet.model import Model, load_model
 from glassnet.model.evaluation import in_classes
 from glassnet.model.inputs import backbone_looks
 from glassnet.nn import Network
-from glassnet.training.choosing import choose_backbone, choose_recipe
-from glassnet.training.course import is_unfinished, resumed_recipe
+from glassnet.training.class_balance import are_imbalanced, balancing_offsets, with_offsets
+from glassnet.training.defaults import choose_backbone, choose_recipe
 from glassnet.training.engine import find_device
-from glassnet.training.evening import are_uneven, evening_offsets, with_offsets
-from glassnet.training.holding import Holding
+from glassnet.training.holdout import Holdout
 from glassnet.training.learner import Learner
 from glassnet.training.loop import Progress
 from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
+from glassnet.training.run_state import is_unfinished, resumed_recipe
 from glassnet.training.scoring import scored
 
 PathLike = str | os.PathLike[str]
@@ -84,42 +84,42 @@ def train(
     data = _with_classes(data, earlier)
     report_duplicates(data)
     if earlier and is_unfinished(earlier):
-        holding, test_curve = Holding(**earlier.record["holding"]), earlier.record["test_curve"]
+        holdout, test_curve = Holdout(**earlier.record["holding"]), earlier.record["test_curve"]
     elif earlier:  # what it was refitted on can no longer be set aside
         is_same = valid is None and not earlier.record.get("refitted")
-        holding = Holding(**earlier.record.get("holding", {})) if is_same else Holding(valid=valid or 0)
-        holding = replace(holding, refit=False)
+        holdout = Holdout(**earlier.record.get("holding", {})) if is_same else Holdout(valid=valid or 0)
+        holdout = replace(holdout, refit=False)
     else:
-        holding = Holding.choose(data, split, valid, refit, cross_validates=chosen.name == "transfer")
-    record = {"data": data.name, "holding": asdict(holding), "test_curve": test_curve}
+        holdout = Holdout.choose(data, split, valid, refit, cross_validates=chosen.name == "transfer")
+    record = {"data": data.name, "holding": asdict(holdout), "test_curve": test_curve}
     path = Path(out) if out is not None and is_first_rank() else None
     learner = Learner(data.classes, chosen, network, frozen, seed, record, path, progress, device)
-    model = _hold_out_and_refit(learner, data, holding, earlier)
+    model = _hold_out_and_refit(learner, data, holdout, earlier)
     if path and not is_unfinished(model):
         model.save(path)
     return model
 
 
-def _hold_out_and_refit(learner: Learner, data: Dataset, holding: Holding, earlier: Model | None) -> Model:
+def _hold_out_and_refit(learner: Learner, data: Dataset, holdout: Holdout, earlier: Model | None) -> Model:
     given = {name: split for name, split in data.splits.items() if name != "train"}
     calibrate_on = None
     if earlier and is_unfinished(earlier) and earlier.record.get("refitted"):
         model = learner.fit(data.train, {}, earlier)
     else:
-        backbone = learner.backbone if holding.holds_any else None
+        backbone = learner.backbone if holdout.holds_any else None
         looks = backbone_looks(data.train, backbone) if backbone else None
-        kept, made = holding.divide(data.train, learner.seed, looks)
+        kept, made = holdout.divide(data.train, learner.seed, looks)
         model = learner.fit(kept, made | given, earlier)
         if is_unfinished(model):
             return model
         if learner.recipe.name != "transfer":  # which cross-validates; the user's test split steers nothing
             calibrate_on = "valid" if "valid" in made | given else "test" if made else "train"
-        if calibrate_on == "valid" and are_uneven(kept.labels):
+        if calibrate_on == "valid" and are_imbalanced(kept.labels):
             valid = (made | given)["valid"]
             logits = model.logits_of(valid)
-            model = with_offsets(model, evening_offsets(logits, valid.labels, kept.labels))
+            model = with_offsets(model, balancing_offsets(logits, valid.labels, kept.labels))
         model = scored(model, {"train": kept} | made, set_aside=True, calibrate_on=calibrate_on)
-        if holding.refit and made:
+        if holdout.refit and made:
             model = learner.refit(data.train, model)
     if is_unfinished(model):
         return model

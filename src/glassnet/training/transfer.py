@@ -14,11 +14,11 @@ from glassnet.data.preparation import Preparation
 from glassnet.model import Calibration, Model
 from glassnet.model.inputs import backbone_features, backbone_looks
 from glassnet.nn import Array
-from glassnet.training.evening import even_epoch, evening_offsets, with_offsets
+from glassnet.training.class_balance import balanced_epoch, balancing_offsets, with_offsets
+from glassnet.training.initialisation import untrained
 from glassnet.training.loop import fit
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Examples
-from glassnet.training.starting import untrained
 from glassnet.training.transfer_taps import Mixture, choose_taps
 
 log = logging.getLogger("glassnet")
@@ -64,7 +64,7 @@ def fit_transfer(
         recipe = recipe.override(init="he", lr=min(recipe.lr, 0.2))
 
     def head(chosen: Indices) -> Model:
-        even = even_epoch(labels[chosen])
+        even = balanced_epoch(labels[chosen])
         source = Examples(inputs, labels, recipe.batch_size, seed, chosen if even is None else chosen[even])
         start = untrained(recipe, Preparation(inputs.shape[1:], std=(1.0,)), inputs.shape[1:], classes, seed)
         return fit(start, source, recipe, seed=seed, device=device)
@@ -74,7 +74,7 @@ def fit_transfer(
         logits[folds == fold] = head(np.flatnonzero(folds != fold)).logits(inputs[folds == fold])
     calibration, offsets, accuracy = Calibration(), np.zeros(len(classes), np.float32), None
     if (tested := folds >= 0).any():
-        offsets = evening_offsets(logits[tested], labels[tested], labels)
+        offsets = balancing_offsets(logits[tested], labels[tested], labels)
         calibration = Calibration.fit(logits[tested] + offsets, labels[tested], recipe.loss)
         accuracy = float(np.mean((logits + offsets).argmax(axis=1)[tested] == labels[tested]))
 

@@ -15,7 +15,7 @@ import glassnet
 from glassnet.apps.studio.project import Project
 from glassnet.apps.studio.routes import LARGEST_UPLOAD, Studio
 from glassnet.apps.studio.server import _opened, serve
-from glassnet.training.course import is_unfinished
+from glassnet.training.run_state import is_unfinished
 
 
 def test_only_the_right_token_host_and_origin_get_in(studio):

@@ -12,7 +12,7 @@ from playwright.sync_api import expect
 import glassnet
 from glassnet.apps.studio import tasks
 from glassnet.apps.studio.jobs import Line, Stopped
-from glassnet.training.course import is_unfinished
+from glassnet.training.run_state import is_unfinished
 
 expect.set_options(timeout=120_000)
 SEVEN = [(250, 80), (320, 78), (380, 80), (350, 160), (315, 250)]

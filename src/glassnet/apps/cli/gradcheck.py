@@ -33,7 +33,7 @@ def command(recipe: str, network: Path | None, shape: str, seed: int, out: Path 
     """Compare each layer's backpropagation with central differences. The exit status is 1 if they differ."""
     from glassnet import nn
     from glassnet.explain import check_gradient
-    from glassnet.training.choosing import NAMED
+    from glassnet.training.defaults import NAMED
 
     sizes = [int(size) if size.strip().isdecimal() else 0 for size in shape.split(",")]
     if len(sizes) not in (1, 3) or min(sizes) < 1:

@@ -99,8 +99,8 @@ def command(
     from glassnet.data import load_data
     from glassnet.model import load_model
     from glassnet.training import train
-    from glassnet.training.course import is_unfinished
     from glassnet.training.ranks import is_first_rank
+    from glassnet.training.run_state import is_unfinished
 
     options["augmentation"] = options.pop("augment")
     earlier = load_model(resume) if resume else None

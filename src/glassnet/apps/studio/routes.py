@@ -32,7 +32,7 @@ from glassnet.model import Model
 from glassnet.reader.recogniser import reader_model
 from glassnet.reader.teaching import FEWEST_PICTURES
 from glassnet.reader.workbook import write_pages
-from glassnet.training.choosing import NAMED
+from glassnet.training.defaults import NAMED
 
 LARGEST_UPLOAD = 100_000_000  # bytes
 _KEPT = {"Cache-Control": "private, max-age=86400"}  # for pictures, whose names hold their contents' hash

@@ -13,9 +13,9 @@ from glassnet.apps.studio.looking import kept_model
 from glassnet.apps.studio.project import Missing, Project, plain_stem, read_json, write_json
 from glassnet.errors import GlassnetError
 from glassnet.model import load_model
-from glassnet.training.choosing import NAMED
-from glassnet.training.course import is_unfinished
+from glassnet.training.defaults import NAMED
 from glassnet.training.recipe import Recipe
+from glassnet.training.run_state import is_unfinished
 
 _NUMBERS = ("lr", "momentum", "epochs")
 _SUFFIXES = (".safetensors", ".json", ".html", ".onnx")

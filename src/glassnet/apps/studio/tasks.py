@@ -13,7 +13,7 @@ from glassnet.explain import weight_pictures, write_report
 from glassnet.model import Model, load_model
 from glassnet.reader.teaching import teach
 from glassnet.training import train
-from glassnet.training.choosing import choose_recipe
+from glassnet.training.defaults import choose_recipe
 from glassnet.training.loop import Diverged, Progress
 
 _VALID = 0.1

@@ -8,7 +8,7 @@ from glassnet.explain.labels import Suspects
 from glassnet.explain.mistakes import Mistakes
 from glassnet.model import Model
 from glassnet.model.evaluation import accuracy_in_words, wilson_interval
-from glassnet.training.course import is_unfinished
+from glassnet.training.run_state import is_unfinished
 
 _FEW = 100  # training examples of a class
 

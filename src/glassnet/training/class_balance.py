@@ -12,28 +12,28 @@ from glassnet.nn.losses import log_softmax
 Labels = NDArray[np.int32]
 
 
-def are_uneven(labels: Labels) -> bool:
+def are_imbalanced(labels: Labels) -> bool:
     sizes = np.bincount(labels)
     return bool(sizes.max() > 1.5 * sizes[sizes > 0].min())
 
 
-def even_epoch(labels: Labels) -> NDArray[np.intp] | None:
+def balanced_epoch(labels: Labels) -> NDArray[np.intp] | None:
     """Indices for an epoch in which small classes repeat; None if there is no need."""
-    if not are_uneven(labels):
+    if not are_imbalanced(labels):
         return None
     members = [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels))]
     least = min(max(map(len, members)), 2 * len(labels) // len(members))  # an epoch at most triples
     return np.concatenate([np.resize(own, max(len(own), least)) for own in members])
 
 
-def evening_offsets(logits: Array, labels: Labels, trained_on: Labels) -> Array:
+def balancing_offsets(logits: Array, labels: Labels, trained_on: Labels) -> Array:
     """What to add to each class's logit, going by held-out `logits`, so that rare classes lose no ground.
 
     Repeating a small class does not achieve that once a network fits its training examples exactly.
     """
     rarity = -np.log(np.bincount(trained_on, minlength=logits.shape[1]).clip(1), dtype=np.float32)
     rarity -= rarity.mean()
-    if not are_uneven(trained_on):
+    if not are_imbalanced(trained_on):
         return np.zeros(len(rarity), np.float32)
     weights, own = 1 / np.bincount(labels)[labels], (np.arange(len(labels)), labels)
 

@@ -17,7 +17,7 @@ GENTLER = 0.25  # the share of its learning rate with which a finished model tra
 
 
 @dataclass
-class Course:
+class RunState:
     seed: int
     steps_per_epoch: int
     first_step: int  # of this schedule; above 0 when a finished model is trained further
@@ -31,8 +31,8 @@ class Course:
     )  # cost, right and pictures since a mark
 
     @classmethod
-    def of(cls, model: Model, recipe: Recipe, seed: int, steps_per_epoch: int) -> "Course":
-        """A checkpoint's own course, or a new one that follows on from whatever the model has done."""
+    def of(cls, model: Model, recipe: Recipe, seed: int, steps_per_epoch: int) -> "RunState":
+        """A checkpoint's own run, or a new one that follows on from whatever the model has done."""
         record = model.record
         history = list(record.get("history", []))
         if not is_unfinished(model):

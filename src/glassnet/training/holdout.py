@@ -8,14 +8,14 @@ from numpy.typing import NDArray
 from glassnet.data import Dataset, Split, hold_out
 from glassnet.data.duplicates import find_groups
 from glassnet.errors import GlassnetError
-from glassnet.training.evening import are_uneven
+from glassnet.training.class_balance import are_imbalanced
 
 USUAL_SHARE = 0.2
 MOST_HELD = 5000  # enough to know an accuracy within a point or so
 
 
 @dataclass(frozen=True)
-class Holding:
+class Holdout:
     """The shares of the training examples to set aside, and whether to train again on all after scoring."""
 
     valid: float = 0.0
@@ -30,7 +30,7 @@ class Holding:
         valid: float | None,
         refit: bool,
         cross_validates: bool,
-    ) -> "Holding":
+    ) -> "Holdout":
         is_whole = len(data.splits) == 1
         if split is not None:
             if not is_whole or valid is not None:
@@ -46,7 +46,7 @@ class Holding:
             return cls(valid, refit=refit and is_whole)
         share = min(USUAL_SHARE, MOST_HELD / len(data.train))
         # Uneven classes are evened out on a validation split, and small sets of photos calibrated on one.
-        wants_valid = are_uneven(data.train.labels) or (data.train.files is not None and not is_whole)
+        wants_valid = are_imbalanced(data.train.labels) or (data.train.files is not None and not is_whole)
         is_made = wants_valid and not cross_validates and not data.valid
         return cls(share * is_made, share * is_whole, refit and (is_made or is_whole))
 
