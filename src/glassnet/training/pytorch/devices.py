@@ -2,6 +2,9 @@
 
 import atexit
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import torch
 from torch import Tensor, distributed
@@ -24,6 +27,21 @@ def open_device(name: str) -> torch.device:
             "Check the name and your build of PyTorch, or leave the device out to train on the CPU."
         ) from None
     return device
+
+
+@contextmanager
+def exact_convolutions() -> Iterator[None]:
+    """Repeatable, and in full float32: TF32, cuDNN's default, would keep only 10 bits of each input.
+
+    `cudnn.flags` cannot do this. It reads `allow_tf32`, which raises once `conv.fp32_precision` has been set.
+    """
+    cudnn: Any = torch.backends.cudnn
+    callers = cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision
+    cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = False, True, "ieee"
+    try:
+        yield
+    finally:
+        cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = callers
 
 
 def join_ranks(device: torch.device) -> tuple[int, int]:

@@ -18,7 +18,7 @@ from glassnet.nn.randomness import Keys
 from glassnet.training import optimisers
 from glassnet.training.engine import Snapshot, even_cuts, starting_optimiser, warp_mixtures
 from glassnet.training.optimisers import BETA2, DECAY, EPSILON, L2, MOMENTUM, RATE, STATE_RATE
-from glassnet.training.pytorch.devices import add_over_ranks, join_ranks
+from glassnet.training.pytorch.devices import add_over_ranks, exact_convolutions, join_ranks
 from glassnet.training.pytorch.layers import LAYERS, LOSSES, Share
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Batches
@@ -59,8 +59,7 @@ class TorchEngine:
         inputs, targets = self._keep("inputs", batches.inputs), self._keep("targets", batches.targets)
         order, warps = self._upload(own.astype(np.int64)), self._warps(batches, keys[:, share.pictures])
         report = []
-        # TF32, cuDNN's default, would keep only 10 bits of each input.
-        with torch.backends.cudnn.flags(enabled=True, deterministic=True, allow_tf32=False):
+        with exact_convolutions():
             for step, row in enumerate(settings.tolist()):
                 self._random.manual_seed(int(keys[step, 0]))
                 x = (inputs[order[step]] - self._mean) / self._std
