@@ -1,12 +1,11 @@
-PYTHON ?= python3
 BIN := .venv/bin
+# uv finds the Python that .python-version names, or fetches it. Without a uv on the path, we keep one in .tools.
+UV := $(or $(shell command -v uv),.tools/bin/uv)
 
 .PHONY: demo test lint gpu
 
 demo: .venv/installed
-	$(BIN)/glassnet train sample --out demo.safetensors --force
-	$(BIN)/glassnet test demo.safetensors sample
-	$(BIN)/glassnet report demo.safetensors sample --out demo.html --force
+	$(BIN)/python scripts/demo.py
 
 test: .venv/installed-dev
 	$(BIN)/python -m pytest
@@ -22,11 +21,19 @@ gpu: .venv/installed-dev
 	$(BIN)/python -m pytest -m cuda -rs
 	$(BIN)/python benchmarks/gpu.py $(or $(MNIST),mnist)
 
-.venv/installed: pyproject.toml
-	$(PYTHON) -m venv .venv
-	$(BIN)/python -m pip install --quiet --editable .
+# From another folder, since pyenv would refuse to start here while it lacks the version in .python-version.
+.tools/bin/uv:
+	cd / && python3 -m venv "$(CURDIR)/.tools" && "$(CURDIR)/.tools/bin/python" -m pip install --quiet uv \
+	    || { echo "Could not install uv with python3. See https://docs.astral.sh/uv/, then run make again."; exit 1; }
+
+.venv/pyvenv.cfg: .python-version | $(filter .tools/%,$(UV))
+	"$(UV)" venv --quiet --clear .venv \
+	    || { echo "Install Python $$(cat $<) from https://www.python.org/downloads/, then run make again."; exit 1; }
+
+.venv/installed: .venv/pyvenv.cfg pyproject.toml | $(filter .tools/%,$(UV))
+	"$(UV)" pip install --quiet --python .venv --compile-bytecode --editable .
 	touch $@
 
 .venv/installed-dev: .venv/installed
-	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	"$(UV)" pip install --quiet --python .venv --compile-bytecode --editable ".[dev]"
 	touch $@

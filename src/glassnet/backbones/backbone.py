@@ -34,7 +34,7 @@ class Architecture(Protocol):
     published: Callable[[], Path]  # the publisher's weights, downloaded once
     convert: Callable[[Tensors], dict[str, NDArray[Any]]]  # from the publisher's tensors to ours
     width: Callable[[str, int], int]  # of a tap, at a picture size
-    build: "Callable[[Graph, str, Tensors, int, tuple[str, ...]], list[str]]"
+    build: Callable[[Graph, str, Tensors, int, tuple[str, ...]], list[str]]
 
 
 def architecture(name: str) -> Architecture:
@@ -53,7 +53,7 @@ class Backbone:
     tensors: Tensors = field(repr=False)
 
     @classmethod
-    def pretrained(cls, name: str, weights: Path | None = None) -> "Backbone":
+    def pretrained(cls, name: str, weights: Path | None = None) -> Backbone:
         """With the publisher's weights, or with those in a file that has the publisher's tensor names."""
         from glassnet.backbones.weights import read_weights
 
@@ -68,7 +68,7 @@ class Backbone:
         return cls(name, kind.SIZE, kind.TAPS, tensors)
 
     @classmethod
-    def from_description(cls, description: Mapping[str, Any], tensors: Tensors) -> "Backbone":
+    def from_description(cls, description: Mapping[str, Any], tensors: Tensors) -> Backbone:
         if not 56 <= description["size"] <= MAX_SIZE:
             raise ValueError("its backbone's size is out of range")
         backbone = cls(description["name"], int(description["size"]), tuple(description["taps"]), tensors)
@@ -117,7 +117,7 @@ class Backbone:
         """The part of `features` (n, width) that says what a picture is of, whatever the classes are."""
         return features[:, : self.looks_width].astype(np.float32)
 
-    def add_to(self, graph: "Graph", pictures: str) -> str:
+    def add_to(self, graph: Graph, pictures: str) -> str:
         """The graph's value for the features (n, width) of uint8 `pictures` (n, size, size, 3)."""
         from glassnet.backbones.graph import FLOAT
 

@@ -40,19 +40,19 @@ class Split:
     def __len__(self) -> int:
         return len(self.labels)
 
-    def take(self, indices: Indices) -> "Split":
+    def take(self, indices: Indices) -> Split:
         """A copy of the chosen examples."""
         files = None if self.files is None else tuple(self.files[index] for index in indices)
         return Split(self.inputs[indices], self.labels[indices], files)
 
-    def blocks(self, size: int = 1000) -> Iterator["Split"]:
+    def blocks(self, size: int = 1000) -> Iterator[Split]:
         """The examples, a block at a time. A backbone's features for all at once can fill the memory."""
         for start in range(0, len(self), size):
             own = slice(start, start + size)
             yield Split(self.inputs[own], self.labels[own], self.files and self.files[own])
 
     @staticmethod
-    def joined(parts: "list[Split]") -> "Split":
+    def joined(parts: list[Split]) -> Split:
         """The parts' examples, one after another."""
         if len(parts) == 1:
             return parts[0]
@@ -116,7 +116,7 @@ def _whole_groups(
     groups: Indices,
     wanted: list[int],
     sizes: list[int],
-    random: "np.random.Generator",
+    random: np.random.Generator,
 ) -> list[int]:
     """The members of random groups, up to the `wanted` number of each class."""
     order = np.argsort(groups, kind="stable")

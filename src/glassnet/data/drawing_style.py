@@ -62,7 +62,7 @@ class DrawingStyle:
     by_mass: float  # 1 if the centre of mass lies at (row, column), 0 if the centre of the box does
 
     @classmethod
-    def learn(cls, pictures: NDArray[np.uint8]) -> "DrawingStyle | None":
+    def learn(cls, pictures: NDArray[np.uint8]) -> DrawingStyle | None:
         """The style of (n, height, width, channels), if they are centred strokes on a plain background."""
         side = min(pictures.shape[1:3])
         if pictures.shape[3] != 1 or side < 12:

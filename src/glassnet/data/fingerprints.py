@@ -62,7 +62,7 @@ class Learned:
             raise ValueError("its sketches are malformed")
 
     @classmethod
-    def of(cls, split: Split) -> "Learned":
+    def of(cls, split: Split) -> Learned:
         own = sketches(split)
         if own is not None:
             # A fixed camera takes different pictures with one sketch. Such a sketch proves nothing.
@@ -70,7 +70,7 @@ class Learned:
             own = own[twins <= 2] if np.mean(twins > 1) < 0.5 else None
         return cls(np.sort(fingerprints(split), axis=None), own)
 
-    def __or__(self, other: "Learned") -> "Learned":
+    def __or__(self, other: Learned) -> Learned:
         both = [each for each in (self.sketches, other.sketches) if each is not None]
         sketched = np.unique(np.concatenate(both), axis=0) if both else None
         return Learned(np.union1d(self.fingerprints, other.fingerprints), sketched)

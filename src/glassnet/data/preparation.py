@@ -34,7 +34,7 @@ class Preparation:
             object.__setattr__(self, name, tuple(map(float, getattr(self, name))))
 
     @classmethod
-    def learn(cls, inputs: NDArray[Any]) -> "Preparation":
+    def learn(cls, inputs: NDArray[Any]) -> Preparation:
         """From training inputs: uint8 (n, height, width, channels) or float32 (n, features)."""
         sample = even_sample(inputs, 300 if inputs.ndim == 4 else 4000)
         values = sample.reshape(-1, inputs.shape[-1])
@@ -62,7 +62,7 @@ class Preparation:
         """How many pixels a side `prepare` can make use of."""
         return 512 if self.drawing else 2 * max(self.shape[:2])
 
-    def prepare(self, picture: "Picture | PictureFile") -> NDArray[np.uint8]:
+    def prepare(self, picture: Picture | PictureFile) -> NDArray[np.uint8]:
         """One picture as uint8 of `shape`: the whole of it resized, or a drawing redrawn in our style."""
         from PIL import Image
 
@@ -101,7 +101,7 @@ class Preparation:
         """One row of features or several, as float32 (n, features)."""
         try:
             rows = np.atleast_2d(np.asarray(values, np.float32))
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             rows = np.empty(0, np.float32)
         if rows.shape[1:] != self.shape or not np.isfinite(rows).all():
             raise self._wants_rows()
@@ -139,7 +139,7 @@ class Preparation:
         return asdict(self)
 
     @classmethod
-    def from_description(cls, description: dict[str, Any]) -> "Preparation":
+    def from_description(cls, description: dict[str, Any]) -> Preparation:
         shape = tuple(int(size) for size in description["shape"])
         mean, std = (tuple(map(float, description[key])) for key in ("mean", "std"))
         if len(shape) not in (1, 3) or min(shape) < 1 or {len(mean), len(std)} - {1, shape[-1]}:

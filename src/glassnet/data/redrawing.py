@@ -55,7 +55,7 @@ def _channels(image: Image.Image) -> list[Plane]:
 
 def _contrast(channels: list[Plane]) -> Plane:
     """How far each pixel is from the paper's colour there, from 0 to 255, whatever the colours."""
-    return reduce(cv2.max, map(cv2.absdiff, channels, _paper(channels)))
+    return reduce(cv2.max, map(cv2.absdiff, channels, _paper(channels), strict=True))
 
 
 def _paper(channels: list[Plane]) -> list[Plane]:

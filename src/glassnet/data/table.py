@@ -31,7 +31,7 @@ class Table:
     title_lines: int
 
     @classmethod
-    def read(cls, path: Path) -> "Table":
+    def read(cls, path: Path) -> Table:
         if path.stat().st_size > MAX_BYTES:
             raise GlassnetError(f"{path} is over {MAX_BYTES >> 30} GB. Save its numbers as .npz.")
         glance = [line for _, line in itertools.islice(_filled_lines(path), _GLANCE)]

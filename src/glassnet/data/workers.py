@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
 from itertools import islice
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from glassnet.errors import GlassnetError
 from glassnet.kernels.tape import thread_count
@@ -17,8 +17,6 @@ from glassnet.kernels.tape import thread_count
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Watcher = Callable[[str, int, int], None]
 
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # Windows has no fork, and macOS's is unsafe
@@ -38,19 +36,23 @@ def watching(watcher: Watcher) -> Iterator[None]:
         _watcher.reset(token)
 
 
-def in_parallel(work: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
+def in_parallel[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], what: str
+) -> Iterator[Result]:
     """`work(item)` for each item, in order. Its threads run only a little ahead, so memory stays level."""
     return _counted(on_threads(work, items), what, len(items))
 
 
-def on_threads(work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def on_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Like `in_parallel`, for items that are made as they are needed, and so with no progress to report."""
     from concurrent.futures import ThreadPoolExecutor
 
     return _in_order(ThreadPoolExecutor(thread_count()), work, items)
 
 
-def in_processes(work: Callable[[Item], Result], items: Sequence[Item], what: str) -> Iterator[Result]:
+def in_processes[Item, Result](
+    work: Callable[[Item], Result], items: Sequence[Item], what: str
+) -> Iterator[Result]:
     """Like `in_parallel`, for work that is mostly Python, which threads would have to take turns at.
 
     `work`, the items and the results must pickle. It is for commands: a library may not fork its caller, nor
@@ -61,7 +63,7 @@ def in_processes(work: Callable[[Item], Result], items: Sequence[Item], what: st
     return _counted(_from_processes(work, items), what, len(items))
 
 
-def _from_processes(work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
+def _from_processes[Item, Result](work: Callable[[Item], Result], items: Sequence[Item]) -> Iterator[Result]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
     from multiprocessing import get_context
 
@@ -94,7 +96,9 @@ def _work_on(bundle: Sequence[Any]) -> list[Any]:
     return list(map(_work.get(), bundle))
 
 
-def _in_order(pool: "Executor", work: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+def _in_order[Item, Result](
+    pool: Executor, work: Callable[[Item], Result], items: Iterable[Item]
+) -> Iterator[Result]:
     try:
         coming = (pool.submit(work, item) for item in items)
         running = deque(islice(coming, 4 * thread_count()))
@@ -106,7 +110,7 @@ def _in_order(pool: "Executor", work: Callable[[Item], Result], items: Iterable[
         pool.shutdown(cancel_futures=True)
 
 
-def _counted(results: Iterator[Result], what: str, total: int) -> Iterator[Result]:
+def _counted[Result](results: Iterator[Result], what: str, total: int) -> Iterator[Result]:
     watcher = _watcher.get()
     with closing(results):  # type: ignore[type-var]
         for done, result in enumerate(results, 1):

@@ -35,7 +35,7 @@ def stages(model: Model, outputs: dict[str, Array]) -> dict[str, Array]:
     return {name: outputs[name] for name, keep in zip(outputs, [*kept, True], strict=True) if keep}
 
 
-def backbone_outputs(backbone: "Backbone", picture: NDArray[np.uint8]) -> dict[str, Array]:
+def backbone_outputs(backbone: Backbone, picture: NDArray[np.uint8]) -> dict[str, Array]:
     """The outputs (height, width, channels) of four of a backbone's bends, evenly spread over its depth."""
     numbers, session = _watching(backbone)
     maps = {}
@@ -48,7 +48,7 @@ def backbone_outputs(backbone: "Backbone", picture: NDArray[np.uint8]) -> dict[s
 
 
 @functools.lru_cache(1)
-def _watching(backbone: "Backbone") -> tuple[list[int], Any]:
+def _watching(backbone: Backbone) -> tuple[list[int], Any]:
     """The numbers of the bends that are shown, and a session whose outputs they are."""
     from glassnet.backbones.graph import FLOAT, UINT8, Graph, open_session
 

@@ -35,7 +35,7 @@ class Arithmetic:
         return a * b
 
     def dot(self, left: Iterable[float], right: Iterable[float]) -> float:
-        return sum(map(self.times, left, right))
+        return sum(map(self.times, left, right, strict=True))
 
     def forward(self, weights: Matrices, x: list[float]) -> list[list[float]]:
         """The input, then each layer's outputs. It takes d n^2 multiplications at depth d and width n."""
@@ -54,7 +54,7 @@ def backpropagation(weights: Matrices, x: list[float], count: Arithmetic) -> Mat
     da = a[-1]
     gradient: Matrices = []
     for layer in reversed(range(len(weights))):
-        dz = list(map(count.through_tanh, da, a[layer + 1]))
+        dz = list(map(count.through_tanh, da, a[layer + 1], strict=True))
         gradient.insert(0, [[count.times(source, slope) for slope in dz] for source in a[layer]])
         da = [count.dot(row, dz) for row in weights[layer]]
     return gradient
@@ -163,7 +163,7 @@ class GradientCost(View):
         )
 
 
-def _draw(axes: "Axes", trials: list[Trial], along: str, measure: str) -> None:
+def _draw(axes: Axes, trials: list[Trial], along: str, measure: str) -> None:
     for method, colour, marker in zip(METHODS, COLOURS, "os^", strict=False):
         own = [trial for trial in trials if trial.method == method.name]
         sizes, values = [getattr(t, along) for t in own], np.array([getattr(t, measure) for t in own], float)

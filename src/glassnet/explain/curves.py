@@ -47,7 +47,7 @@ class Curves(View):
             panels.append(Panel(measure.capitalize(), alt, functools.partial(self._draw, measure=measure)))
         return panels
 
-    def _draw(self, axes: "Axes", measure: str) -> None:
+    def _draw(self, axes: Axes, measure: str) -> None:
         from matplotlib.lines import Line2D
         from matplotlib.ticker import FormatStrFormatter, LogLocator, NullFormatter
 

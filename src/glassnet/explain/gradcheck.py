@@ -64,7 +64,7 @@ class GradientCheck(View):
         return [Panel("Each gradient's error", self._verdict(), self._draw_errors, height),
                 Panel("Error against step size", alt, self._draw_steps)]  # fmt: skip
 
-    def _draw_errors(self, axes: "Axes") -> None:
+    def _draw_errors(self, axes: Axes) -> None:
         for place, each in enumerate(self.comparisons):
             error = np.clip(np.nan_to_num(each.error, nan=1), 1e-13, 2)
             axes.plot(error, place, "o" if each.passed else "X", color=BLUE if each.passed else RED)
@@ -74,7 +74,7 @@ class GradientCheck(View):
         axes.invert_yaxis()
         axes.grid(axis="y")
 
-    def _draw_steps(self, axes: "Axes") -> None:
+    def _draw_steps(self, axes: Axes) -> None:
         one_sided, central = self.errors_by_step
         axes.loglog(STEPS, one_sided, "s--", color=RED, markersize=3, label="one-sided")
         axes.loglog(STEPS, central, "o-", color=BLUE, markersize=3, label="central")

@@ -52,7 +52,7 @@ class Health(View):
         )
         return [idle, gradients] if self.idle else [gradients]
 
-    def _draw_idle(self, axes: "Axes") -> None:
+    def _draw_idle(self, axes: Axes) -> None:
         from matplotlib.ticker import PercentFormatter
 
         axes.bar_label(
@@ -61,7 +61,7 @@ class Health(View):
         axes.set(xlim=(0, 1.15), xticks=[0, 0.5, 1], ylim=(len(self.idle) - 0.5, -0.5))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
 
-    def _draw_gradients(self, axes: "Axes") -> None:
+    def _draw_gradients(self, axes: Axes) -> None:
         sizes = [max(size, 1e-12) for size in self.gradients.values()]
         axes.plot(sizes, list(self.gradients), "o", color=BLUE)
         axes.set(xscale="log", xlim=(min(sizes) / 10, max(sizes) * 10), ylim=(len(sizes) - 0.5, -0.5))

@@ -66,7 +66,7 @@ class Landscape(View):
             ),
         ]
 
-    def _draw_map(self, axes: "Axes") -> None:
+    def _draw_map(self, axes: Axes) -> None:
         draw_contours(axes, self.across, self.up, self.costs)
         for (method, path), style, colour in zip(self.paths.items(), ("o-", "s-"), (BLUE, RED), strict=True):
             axes.plot(
@@ -83,7 +83,7 @@ class Landscape(View):
         axes.set(xlabel=self.names[0], ylabel=self.names[1])
         axes.legend()
 
-    def _draw_heights(self, axes: "Axes") -> None:
+    def _draw_heights(self, axes: Axes) -> None:
         for (method, heights), style, colour in zip(
             self.heights.items(), ("o-", "s-"), (BLUE, RED), strict=True
         ):
@@ -117,7 +117,7 @@ class Landscape(View):
         return f"{method} arrives at step {step}"
 
 
-def draw_contours(axes: "Axes", across: Array, up: Array, costs: Array) -> None:
+def draw_contours(axes: Axes, across: Array, up: Array, costs: Array) -> None:
     """Lines that crowd towards the lowest cost, where the detail is."""
     if np.ptp(costs) >= 1e-6:
         levels = costs.min() + np.ptp(costs) * np.linspace(0, 1, 17) ** 3

@@ -125,7 +125,7 @@ class Mistakes(View):
             "Calibration", f"Accuracy against confidence. {self.calibration_in_words}", self._draw_calibration
         )
 
-    def _draw_confusion(self, axes: "Axes") -> None:
+    def _draw_confusion(self, axes: Axes) -> None:
         counts = self.confusion[np.ix_(self.busiest, self.busiest)]
         is_right = np.eye(len(counts), dtype=bool)
         wrong = np.where(is_right, 0, counts)
@@ -148,7 +148,7 @@ class Mistakes(View):
         axes.set_yticks(range(len(names)), names)
         axes.set(xlabel="answer", ylabel="label")
 
-    def _draw_calibration(self, axes: "Axes") -> None:
+    def _draw_calibration(self, axes: Axes) -> None:
         from matplotlib.ticker import PercentFormatter
 
         confidence, accuracy = np.array([(each.confidence, each.accuracy) for each in self.bins]).T

@@ -53,7 +53,7 @@ class Plane(View):
             Panel("How true the plane is", costs, self._draw_costs, 4),
         ]
 
-    def _draw_map(self, axes: "Axes") -> None:
+    def _draw_map(self, axes: Axes) -> None:
         draw_contours(axes, self.across, self.up, self.costs)
         axes.plot(*self.path.T, "o-", color=RED, markersize=3, linewidth=1.2, label="the run's shadow")
         axes.plot(*self.path[0], "o", color=INK, fillstyle="none", markersize=9, label="start")
@@ -64,7 +64,7 @@ class Plane(View):
         )
         axes.legend()
 
-    def _draw_costs(self, axes: "Axes") -> None:
+    def _draw_costs(self, axes: Axes) -> None:
         axes.plot(self.steps, self.true_costs, color=INK, label="the run")
         axes.plot(self.steps, self.shadow_costs, "--", color=RED, label="its shadow")
         axes.set(xlabel="step", ylabel="cost")
@@ -108,7 +108,7 @@ def run_plane(
     costs = np.array([[cost_at(np.array([a, b])) for a in across] for b in up])
     shares = float(squares[-1] / squares.sum()), float(squares[-2] / squares.sum())
     true_costs, shadow_costs = (
-        np.array(list(map(cost, parameters, states))),
+        np.array(list(map(cost, parameters, states, strict=True))),
         np.array(list(map(cost_at, path))),
     )
     return Plane(across, up, costs, path, steps, shares, true_costs, shadow_costs)

@@ -68,7 +68,7 @@ def tile_panel(
     tall = min(height / width, 3)
     pitch = tall + gap + 0.15 / unit * max((caption.count("\n") + 1.3 for caption in captions), default=0)
 
-    def draw(axes: "Axes") -> None:
+    def draw(axes: Axes) -> None:
         for down, row in enumerate(rows):
             if row:
                 extent = 0, len(row) * (1 + gap) - gap, down * pitch + tall, down * pitch
@@ -97,7 +97,7 @@ def _strip(tiles: Sequence[Rgb], zoom: int, gap: int) -> Rgb:
     return spaced.reshape(len(spaced), -1, 3)[:, :-gap]
 
 
-def diverging_key(axes: "Axes", limit: float, label: str) -> None:
+def diverging_key(axes: Axes, limit: float, label: str) -> None:
     """A bar under the axes that says what the colours mean."""
     from matplotlib.cm import ScalarMappable
     from matplotlib.colors import Normalize

@@ -54,7 +54,7 @@ class Panel:
 
     title: str
     alt: str
-    draw: "Callable[[Axes], None]"
+    draw: Callable[[Axes], None]
     height: float = 3.4  # inches
 
 
@@ -64,7 +64,7 @@ class View:
     def panels(self) -> list[Panel]:
         raise NotImplementedError
 
-    def figure(self) -> "Figure":
+    def figure(self) -> Figure:
         """A matplotlib figure of all the panels."""
         return figure_of(self.panels())
 
@@ -90,7 +90,7 @@ def figure_format(path: Path) -> str:
     return path.suffix.lower()[1:]
 
 
-def figure_of(panels: Sequence[Panel]) -> "Figure":
+def figure_of(panels: Sequence[Panel]) -> Figure:
     """The panels side by side, in rows of two or three."""
     from matplotlib.figure import Figure
 
@@ -107,7 +107,7 @@ def figure_of(panels: Sequence[Panel]) -> "Figure":
     return figure
 
 
-def rendered(figure: "Figure", form: str = "png", dpi: int = 150) -> bytes:
+def rendered(figure: Figure, form: str = "png", dpi: int = 150) -> bytes:
     """The bytes of a file. The figure's layout is fixed from then on."""
     with _styled(), io.BytesIO() as file:
         if engine := figure.get_layout_engine():  # Left to savefig, it would draw everything twice.
@@ -118,7 +118,7 @@ def rendered(figure: "Figure", form: str = "png", dpi: int = 150) -> bytes:
         return file.getvalue()
 
 
-def mark_powers(axis: "Axis") -> None:
+def mark_powers(axis: Axis) -> None:
     """Labels a logarithmic axis with 10⁻³ and the like. Matplotlib's way needs its slow formula parser."""
     axis.set_major_formatter(lambda value, _: f"10{str(round(math.log10(value))).translate(_RAISED)}")
     axis.set_ticks([], minor=True)
@@ -135,7 +135,8 @@ def table(rows: Sequence[Sequence[str]]) -> str:
     """Rows of text in columns: the first flush left, the others flush right."""
     first, *others = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join(
-        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others)]).rstrip() for row in rows
+        "  ".join([row[0].ljust(first), *map(str.rjust, row[1:], others, strict=True)]).rstrip()
+        for row in rows
     )
 
 

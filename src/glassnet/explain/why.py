@@ -53,7 +53,7 @@ class Why(View):
             Panel("Layer by layer", layers, lambda axes: self._draw_layers(axes, sheets), height),
         ]
 
-    def _draw_map(self, axes: "Axes") -> None:
+    def _draw_map(self, axes: Axes) -> None:
         (height, width), limit = self.importance.shape, float(np.abs(self.importance).max()) or 1
         picture, beside = as_rgb(self.seen), (1.05 * width, 2.05 * width, height, 0)
         axes.imshow(picture, extent=(0, width, height, 0))
@@ -67,7 +67,7 @@ class Why(View):
         axes.set_axis_off()
         diverging_key(axes, limit, "against  ←  log-odds lost when covered  →  for")
 
-    def _draw_features(self, axes: "Axes") -> None:
+    def _draw_features(self, axes: Axes) -> None:
         largest = np.argsort(-np.abs(self.importance))[:_MOST_BARS]
         values = self.importance[largest]
         axes.barh(
@@ -79,7 +79,7 @@ class Why(View):
     def _likeliest(self) -> dict[str, float]:
         return dict(sorted(self.probabilities.items(), key=lambda item: -item[1])[:5])
 
-    def _draw_answer(self, axes: "Axes") -> None:
+    def _draw_answer(self, axes: Axes) -> None:
         likeliest = self._likeliest()
         colours = [BLUE if name == self.label else GREY for name in likeliest]
         bars = axes.barh(range(len(likeliest)), list(likeliest.values()), 0.6, color=colours)
@@ -88,7 +88,7 @@ class Why(View):
         axes.set(xlim=(0, 1.2), xticks=[], ylim=(4.5, -0.5), box_aspect=0.65, anchor="N")
         axes.spines["bottom"].set_visible(False)
 
-    def _draw_layers(self, axes: "Axes", sheets: dict[str, NDArray[np.float32]]) -> None:
+    def _draw_layers(self, axes: Axes, sheets: dict[str, NDArray[np.float32]]) -> None:
         from matplotlib import colormaps
 
         top, colours = 0.0, colormaps[DIVERGING].with_extremes(bad="#d9dee3")
@@ -116,7 +116,7 @@ class Why(View):
         return f"{self._ranking()} The {where} of the picture speaks most for {self.label}."
 
 
-def why_this_answer(model: Model, picture: "Picture | PictureFile", label: str | None = None) -> Why:
+def why_this_answer(model: Model, picture: Picture | PictureFile, label: str | None = None) -> Why:
     """Covers each part of a picture (or each value of a row) in turn, and sees what becomes of the answer.
 
     That needs no gradient, so it also works through a backbone. `label` asks about another class.

@@ -114,7 +114,7 @@ class Tape:
         self.calls_python = True
         self.call(_address(callback))
 
-    def extend(self, other: "Tape") -> None:
+    def extend(self, other: Tape) -> None:
         self.words += other.words
         self.calls_python |= other.calls_python
         self._alive.append(other)

@@ -31,7 +31,7 @@ class Calibration:
             raise ValueError("the calibration is out of range")
 
     @classmethod
-    def fit(cls, logits: Array, labels: NDArray[np.int32], loss: Loss) -> "Calibration":
+    def fit(cls, logits: Array, labels: NDArray[np.int32], loss: Loss) -> Calibration:
         """From logits (n, classes) of examples that the model did not learn from, and their labels (n,)."""
         count, classes = logits.shape
         right = np.arange(count), labels
@@ -50,7 +50,7 @@ class Calibration:
         lowest_sure = confidences[int(len(confidences) * (1 - _SURE_SHARE))] if len(confidences) else 1
         return cls(2**middle, float(np.clip(lowest_sure, *_THRESHOLDS)))
 
-    def knowing(self, looks: Array, groups: NDArray[np.intp]) -> "Calibration":
+    def knowing(self, looks: Array, groups: NDArray[np.intp]) -> Calibration:
         """This calibration, also doubting pictures unlike `looks`, (n, width), of the training pictures.
 
         Each training picture is compared with those outside its group (n,) of near-duplicates, which shows

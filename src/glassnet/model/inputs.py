@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 _JOB = "Looking at pictures"
 
 
-def as_list(pictures: "Picture | Iterable[Picture]", shape: tuple[int, ...]) -> "list[Picture]":
+def as_list(pictures: Picture | Iterable[Picture], shape: tuple[int, ...]) -> list[Picture]:
     """One picture, several, or an array with pictures along its first axis, as a list."""
     from PIL import Image
 
@@ -33,11 +33,11 @@ def as_list(pictures: "Picture | Iterable[Picture]", shape: tuple[int, ...]) -> 
 
 
 def each_input(
-    pictures: "Sequence[Picture | PictureFile]",
+    pictures: Sequence[Picture | PictureFile],
     preparation: Preparation,
-    backbone: "Backbone | None",
+    backbone: Backbone | None,
     processes: bool,
-) -> "Iterator[NDArray[Any] | PictureError]":
+) -> Iterator[NDArray[Any] | PictureError]:
     """Each picture's input, or the reason why it cannot be read."""
     one = partial(_input, preparation, backbone)
     if backbone or not processes:  # a backbone's work is not Python's, so threads share it well
@@ -50,8 +50,8 @@ def each_input(
 
 
 def _input(
-    preparation: Preparation, backbone: "Backbone | None", picture: "Picture | PictureFile"
-) -> "NDArray[Any] | PictureError":
+    preparation: Preparation, backbone: Backbone | None, picture: Picture | PictureFile
+) -> NDArray[Any] | PictureError:
     from glassnet.data.pictures import PictureError
 
     try:
@@ -61,7 +61,7 @@ def _input(
     return backbone.features(prepared) if backbone else prepared
 
 
-def split_inputs(split: Split, preparation: Preparation, backbone: "Backbone | None") -> NDArray[Any]:
+def split_inputs(split: Split, preparation: Preparation, backbone: Backbone | None) -> NDArray[Any]:
     """The inputs (n, ...) for a split. Examples that already suit the model are not copied."""
     if backbone:
         return backbone_features(split, backbone)
@@ -71,7 +71,7 @@ def split_inputs(split: Split, preparation: Preparation, backbone: "Backbone | N
     return np.fromiter(prepared, np.dtype((np.uint8, preparation.shape)), len(split))
 
 
-def backbone_features(split: Split, backbone: "Backbone") -> NDArray[np.float16]:
+def backbone_features(split: Split, backbone: Backbone) -> NDArray[np.float16]:
     """(n, width). They are cached by the pictures' contents, so only new pictures take time."""
     import hashlib
 
@@ -79,7 +79,7 @@ def backbone_features(split: Split, backbone: "Backbone") -> NDArray[np.float16]
 
     preparation, identity = Preparation(backbone.shape), backbone.identity
 
-    def one(picture: "NDArray[Any] | PictureFile") -> NDArray[Any]:
+    def one(picture: NDArray[Any] | PictureFile) -> NDArray[Any]:
         if isinstance(picture, PictureFile):
             key = identity + picture.digest
         else:
@@ -95,11 +95,11 @@ def backbone_features(split: Split, backbone: "Backbone") -> NDArray[np.float16]
         return np.fromiter(features, np.dtype((np.float16, backbone.width)), len(split))
 
 
-def backbone_looks(split: Split, backbone: "Backbone") -> NDArray[np.float32]:
+def backbone_looks(split: Split, backbone: Backbone) -> NDArray[np.float32]:
     return np.concatenate([backbone.looks(backbone_features(block, backbone)) for block in split.blocks()])
 
 
-def _pictures(split: Split, shape: tuple[int, ...]) -> "Sequence[NDArray[Any] | PictureFile]":
+def _pictures(split: Split, shape: tuple[int, ...]) -> Sequence[NDArray[Any] | PictureFile]:
     if split.inputs.ndim != 4 or len(shape) != 3:
         raise GlassnetError(
             f"The data's examples have shape {split.inputs.shape[1:]}, but the model takes {shape}. "

@@ -55,7 +55,7 @@ class Model:
     decoder: Classes | Alphabet
     loss: Loss = field(default_factory=CrossEntropy)
     calibration: Calibration = field(default_factory=Calibration)
-    backbone: "Backbone | None" = None
+    backbone: Backbone | None = None
     record: dict[str, Any] = field(default_factory=dict)
     optimiser: dict[str, NDArray[Any]] = field(default_factory=dict)
     learned: Learned | None = None
@@ -79,7 +79,7 @@ class Model:
         return self.network.layout((self.backbone.width,) if self.backbone else self.preparation.shape)
 
     @cached_property
-    def runner(self) -> "Runner":
+    def runner(self) -> Runner:
         """The network on the compiled kernels."""
         from glassnet.nn.fused import Runner
 
@@ -114,18 +114,18 @@ class Model:
         """Calibrated probabilities (n, classes) for the network's inputs (n, ...)."""
         return self.loss.probabilities(self.logits(inputs) / self.calibration.temperature)
 
-    def inputs_of(self, split: "Split") -> NDArray[Any]:
+    def inputs_of(self, split: Split) -> NDArray[Any]:
         """The network's inputs (n, ...) for a split's examples, whatever their own size."""
         from glassnet.model.inputs import split_inputs
 
         return split_inputs(split, self.preparation, self.backbone)
 
-    def logits_of(self, split: "Split") -> Array:
+    def logits_of(self, split: Split) -> Array:
         """The network's outputs (n, classes) for a split's examples."""
         parts = split.blocks() if self.backbone else [split]
         return np.concatenate([self.logits(self.inputs_of(part)) for part in parts])
 
-    def predict(self, pictures: "Picture | Iterable[Picture]") -> list[Prediction]:
+    def predict(self, pictures: Picture | Iterable[Picture]) -> list[Prediction]:
         """A list with an answer for each picture: a path, a file's bytes, a PIL image or an array.
 
         A model that learned from rows of numbers takes an array (n, features).
@@ -144,8 +144,8 @@ class Model:
         return answers
 
     def predict_each(
-        self, pictures: "Sequence[Picture]", *, processes: bool = False
-    ) -> "Iterator[Prediction | PictureError]":
+        self, pictures: Sequence[Picture], *, processes: bool = False
+    ) -> Iterator[Prediction | PictureError]:
         """Like `predict`, in level memory, and a picture that cannot be read gives its error in its place.
 
         `processes` is quicker for many small pictures. The calling script then needs the

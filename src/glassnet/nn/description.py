@@ -2,12 +2,11 @@
 
 import dataclasses
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from glassnet.errors import GlassnetError
 
 Description = dict[str, Any]
-Kind = TypeVar("Kind")
 
 
 def describe(thing: Any) -> Description:
@@ -15,7 +14,7 @@ def describe(thing: Any) -> Description:
     return {"type": type(thing).__name__, **fields}
 
 
-def rebuild(description: Mapping[str, Any], kinds: Iterable[type[Kind]]) -> Kind:
+def rebuild[Kind](description: Mapping[str, Any], kinds: Iterable[type[Kind]]) -> Kind:
     """The inverse of `describe`. Only the classes in `kinds` can be built: nothing is imported by name."""
     fields = {key: tuple(value) if isinstance(value, list) else value for key, value in description.items()}
     name = fields.pop("type")

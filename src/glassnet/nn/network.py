@@ -94,7 +94,7 @@ class Network:
     @classmethod
     def from_description(
         cls, description: Sequence[Description], layers: Iterable[type[Layer]] = ()
-    ) -> "Network":
+    ) -> Network:
         """`layers` lists the classes of any layers that are the user's own."""
         kinds = [*LAYERS, *layers]
         return cls(*(rebuild(entry, kinds) for entry in description))

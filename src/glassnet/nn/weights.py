@@ -26,14 +26,14 @@ class Spec:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def start(self, init: str, rng: "np.random.Generator") -> Array | float:
+    def start(self, init: str, rng: np.random.Generator) -> Array | float:
         return 0.0
 
 
 class Matrix(Spec):
     """Connections, shaped (..., inputs, outputs). They start at random, and they alone decay."""
 
-    def start(self, init: str, rng: "np.random.Generator") -> Array | float:
+    def start(self, init: str, rng: np.random.Generator) -> Array | float:
         fan_in = math.prod(self.shape[:-1])
         fan_out = math.prod(self.shape[:-2]) * self.shape[-1]
         if init == "uniform":  # For teaching: every unit's sum is so large that it saturates.
@@ -57,7 +57,7 @@ class Bias(Spec):
 class Gain(Spec):
     """Factors. They start at 1."""
 
-    def start(self, init: str, rng: "np.random.Generator") -> Array | float:
+    def start(self, init: str, rng: np.random.Generator) -> Array | float:
         return 1.0
 
 

@@ -36,7 +36,7 @@ class _Feed(NamedTuple):
     mixtures: Array | None
     settings: NDArray[np.float32]
 
-    def refill(self, new: "_Feed") -> bool:
+    def refill(self, new: _Feed) -> bool:
         """Takes on the new values if they fit, so that tapes which point here can be played again."""
         if (
             new.inputs is not self.inputs

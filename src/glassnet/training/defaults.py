@@ -74,7 +74,7 @@ def _are_photos(examples: Split) -> bool:
     return len(examples) < _MANY and not Preparation.learn(examples.inputs).is_drawing
 
 
-def choose_backbone(recipe: Recipe, name: str | None, weights: Path | None) -> "Backbone | None":
+def choose_backbone(recipe: Recipe, name: str | None, weights: Path | None) -> Backbone | None:
     name = name or _BACKBONES.get(recipe.name)
     if name is None:
         if weights:

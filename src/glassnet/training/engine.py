@@ -56,7 +56,7 @@ def start_engine(model: Model, recipe: Recipe, device: str | None) -> Engine:
     return TorchEngine(model, recipe, found)
 
 
-def find_device(name: str | None) -> "torch.device | None":
+def find_device(name: str | None) -> torch.device | None:
     """The PyTorch device of this name, or None for our own engine. One that is not there is an error."""
     name = (name or "cpu").lower()
     if name == "cpu" and not is_distributed():

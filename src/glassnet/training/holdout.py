@@ -30,7 +30,7 @@ class Holdout:
         valid: float | None,
         refit: bool,
         cross_validates: bool,
-    ) -> "Holdout":
+    ) -> Holdout:
         is_whole = len(data.splits) == 1
         if split is not None:
             if not is_whole or valid is not None:

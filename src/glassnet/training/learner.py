@@ -44,7 +44,7 @@ class Learner:
     classes: tuple[str, ...]
     recipe: Recipe
     network: Network | None
-    backbone: "Backbone | None"
+    backbone: Backbone | None
     seed: int
     record: dict[str, Any]
     out: Path | None

@@ -65,7 +65,7 @@ class Recipe:
             if not met:
                 raise GlassnetError(f"{name} is {getattr(self, name)!r}, but it must be {need}.")
 
-    def override(self, **options: Any) -> "Recipe":
+    def override(self, **options: Any) -> Recipe:
         """This recipe with some fields changed. Options that are None are left alone."""
         options = {name: value for name, value in options.items() if value is not None}
         if unknown := options.keys() - (known := vars(self).keys()):
@@ -107,7 +107,7 @@ class Recipe:
         }
 
     @classmethod
-    def from_description(cls, description: dict[str, Any], network: nn.Network) -> "Recipe":
+    def from_description(cls, description: dict[str, Any], network: nn.Network) -> Recipe:
         """The inverse of `describe`. `network` supplies the classes of any layers that are the user's own."""
         kinds = [*nn.LAYERS, *map(type, network.layers)]
         fields: dict[str, Any] = description | {

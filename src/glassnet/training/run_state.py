@@ -31,7 +31,7 @@ class RunState:
     )  # cost, right and pictures since a mark
 
     @classmethod
-    def of(cls, model: Model, recipe: Recipe, seed: int, steps_per_epoch: int) -> "RunState":
+    def of(cls, model: Model, recipe: Recipe, seed: int, steps_per_epoch: int) -> RunState:
         """A checkpoint's own run, or a new one that follows on from whatever the model has done."""
         record = model.record
         history = list(record.get("history", []))

@@ -33,10 +33,10 @@ def destination(out: Path | None, force: bool, stem: str, suffix: str = ".png") 
     say(f"Wrote {path}")
 
 
-def print_view(view: "View") -> None:
+def print_view(view: View) -> None:
     print(*map(printable, str(view).split("\n")), sep="\n", flush=True)
 
 
-def present(view: "View", path: Path) -> None:
+def present(view: View, path: Path) -> None:
     view.save(path)  # first, as whoever reads the words may close the pipe
     print_view(view)

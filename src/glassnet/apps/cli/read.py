@@ -77,7 +77,7 @@ def command(
 
 
 def _write_workbook(
-    files: list[Path], out: Path, reader: "Model", force: bool, watch: "PageWatcher | None"
+    files: list[Path], out: Path, reader: Model, force: bool, watch: PageWatcher | None
 ) -> None:
     from glassnet.reader.workbook import write_workbook
 
@@ -92,7 +92,7 @@ def _write_workbook(
         raise GlassnetError(f"{len(summary.errors):,} of {len(files):,} files could not be read.")
 
 
-def page_writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[["Page"], None]:
+def page_writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[[Page], None]:
     if form == Format.JSONL:
         return lambda page: print(json.dumps(page.as_json()), file=stream)
     if form == Format.TEXT:
@@ -100,7 +100,7 @@ def page_writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[["Page
     table = csv.writer(stream, lineterminator="\n")
     table.writerow(["file", "page", "row", "column", "text", "confidence", "sure"])
 
-    def write_rows(page: "Page") -> None:
+    def write_rows(page: Page) -> None:
         place = output.csv_text(page.file), page.page
         rows = [
             (n.row, n.column, output.csv_text(n.text), round(n.confidence, 4), str(n.sure).lower())
@@ -114,7 +114,7 @@ def page_writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[["Page
     return write_rows
 
 
-def _table_rows(page: "Page", table: "Table") -> list[str]:
+def _table_rows(page: Page, table: Table) -> list[str]:
     """Tabs keep each cell's place, on screen and when pasted into a spreadsheet."""
     cells = {(cell.row, cell.column): "(label)" if cell.is_label else "?" for cell in table.unread}
     cells |= {(n.row, n.column): n.text + "?" * (not n.sure) for n in page.numbers}
@@ -122,7 +122,7 @@ def _table_rows(page: "Page", table: "Table") -> list[str]:
     return ["\t".join(cells.get((row, column + 1), "") for column in range(table.columns)) for row in rows]
 
 
-def _write_text(stream: TextIO, page: "Page", is_alone: bool) -> None:
+def _write_text(stream: TextIO, page: Page, is_alone: bool) -> None:
     rows = [row for table in page.tables for row in _table_rows(page, table)]
     outside = [row for row in page.rows if row[0].row > len(rows)]
     rows += [" ".join(number.text + "?" * (not number.sure) for number in row) for row in outside]

@@ -36,7 +36,7 @@ def command(model_file: Path, data: str, as_json: bool) -> None:
         _show(score)
 
 
-def _show(score: "Evaluation") -> None:
+def _show(score: Evaluation) -> None:
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text

@@ -33,7 +33,7 @@ def _shares(text: str) -> tuple[float, ...]:
     return tuple(map(float, re.split("[/,:]", text)))
 
 
-def _augmentation(text: str) -> "Augmentation":
+def _augmentation(text: str) -> Augmentation:
     from glassnet.data.augmentation import Augmentation
 
     amounts: dict[str, Any] = {}
@@ -47,7 +47,7 @@ def _like(example: str, parse: Callable[[str], object]) -> Callable[[str], objec
     def parsed(text: str) -> object:
         try:
             return parse(text)
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise ValueError(f"{text!r}. Write it like {example}") from None
 
     return parsed
@@ -118,7 +118,7 @@ def command(
 
     with progress_bar() as bar:
 
-        def show(now: "Progress") -> None:
+        def show(now: Progress) -> None:
             bar("Training", now.step, now.total, f"cost {now.cost:.3f}, {now.accuracy:.1%} right")
 
         dataset = load_data(data or "sample")
@@ -145,7 +145,7 @@ def command(
         print(*map(printable, [*_summary(model, seconds), *_notes(model.record), f"Saved {path}"]), sep="\n")
 
 
-def _summary(model: "Model", seconds: float) -> list[str]:
+def _summary(model: Model, seconds: float) -> list[str]:
     from glassnet.model.evaluation import accuracy_in_words
 
     record = model.record

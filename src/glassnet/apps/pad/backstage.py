@@ -26,7 +26,7 @@ class Backstage:
         context = multiprocessing.get_context("spawn")
         self._pool = ProcessPoolExecutor(1, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
 
-    def look(self, pixels: NDArray[np.uint8]) -> "Future[Glance]":
+    def look(self, pixels: NDArray[np.uint8]) -> Future[Glance]:
         return self._pool.submit(_look, self._model_file, pixels)
 
     def save(self, pixels: NDArray[np.uint8], label: str) -> Path:
@@ -37,7 +37,7 @@ class Backstage:
 
 
 @cache
-def _model(file: Path | None) -> "Model":
+def _model(file: Path | None) -> Model:
     from glassnet.model import Classes, load_model
     from glassnet.reader.recogniser import reader_model
 

@@ -71,7 +71,7 @@ def read(path: Path) -> NDArray[np.uint8]:
             # In pieces, since gzip makes a copy of all that is asked for at once.
             pieces = (array[start : start + 2**22] for start in range(0, array.size, 2**22))
             whole = sum(file.readinto(piece.data) for piece in pieces) == array.size and not file.read(1)
-        except (EOFError, OSError, zlib.error):
+        except EOFError, OSError, zlib.error:
             whole = False
     if not whole:
         raise GlassnetError(f"{path} is damaged or cut short. Download it again.")

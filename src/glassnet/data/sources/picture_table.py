@@ -103,7 +103,7 @@ def _box(place: str, cells: list[str], is_sized: bool) -> tuple[int, int, int, i
     parts = re.split(r"[\s,;]+", filled[0].strip("[]()")) if len(filled) == 1 else filled
     try:
         left, top, right, bottom = (round(float(part.replace(",", "."))) for part in parts)
-    except (ValueError, OverflowError):
+    except ValueError, OverflowError:
         left = top = right = bottom = 0
     if is_sized:
         right, bottom = left + right, top + bottom

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 
@@ -23,8 +23,6 @@ from glassnet.explain.why import Why, why_this_answer
 from glassnet.files import atomic_write
 from glassnet.model import Model
 from glassnet.training.health import layer_name
-
-Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -97,7 +95,7 @@ def write_report(
     return verdict
 
 
-def _if_it_applies(view: Callable[[], Result]) -> Result | None:
+def _if_it_applies[Result](view: Callable[[], Result]) -> Result | None:
     try:
         return view()
     except GlassnetError:

@@ -50,7 +50,7 @@ class Runner:
         self._idle += workers
         return outputs
 
-    def _worker(self, shape: Shape) -> "_Worker":
+    def _worker(self, shape: Shape) -> _Worker:
         try:
             return self._idle.pop()
         except IndexError:
