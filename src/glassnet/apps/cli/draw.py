@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from glassnet.apps.cli.options import option
-from glassnet.apps.cli.output import printable
+from glassnet.escaping import printable
 
 
 @click.command()

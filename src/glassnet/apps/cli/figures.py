@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import click
 
 from glassnet.apps.cli.options import option
-from glassnet.apps.cli.output import check_free, next_free, printable, say
+from glassnet.apps.cli.output import check_free, next_free, say
+from glassnet.escaping import printable
 
 if TYPE_CHECKING:
     from glassnet.explain import View

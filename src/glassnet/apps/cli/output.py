@@ -3,7 +3,6 @@
 import io
 import itertools
 import logging
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import TextIO
 
 from glassnet.errors import GlassnetError
+from glassnet.escaping import printable
 from glassnet.files import atomic_write
 
 
@@ -24,11 +24,6 @@ class Format(StrEnum):
 SUFFIXES = {".txt": Format.TEXT, ".csv": Format.CSV, ".jsonl": Format.JSONL}
 
 
-def printable(text: str) -> str:
-    """Text from a user's file, with no character left that a terminal would obey."""
-    return re.sub(r"[\x00-\x1f\x7f-\x9f]", lambda match: repr(match[0])[1:-1], text)
-
-
 def say(message: str) -> None:
     print(*map(printable, message.split("\n")), sep="\n", file=sys.stderr, flush=True)
 
@@ -38,12 +33,6 @@ class Messages(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         say(record.getMessage())
-
-
-def csv_text(text: str) -> str:
-    """A name as a CSV cell that no spreadsheet takes for a formula."""
-    is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
-    return f"'{text}" if is_formula and not re.fullmatch(r"[-+]?[\d.,]*", text) else text
 
 
 def choose_format(

@@ -11,6 +11,7 @@ from glassnet.apps.cli.options import DATA_HELP, PATH, force_option, model_argum
 from glassnet.apps.cli.output import Format
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
+from glassnet.escaping import csv_text
 
 
 @click.group
@@ -172,5 +173,5 @@ def labels(model_file: Path, data: str, table: Path | None, out: Path | None, fo
                 rows.writerow(["index", "file", "label", "looks_like", "confidence"])
                 for index, label, other, confidence in view.worst(None):
                     names = str(files[index].path) if files else "", label, other
-                    rows.writerow([index, *map(output.csv_text, names), round(confidence, 4)])
+                    rows.writerow([index, *map(csv_text, names), round(confidence, 4)])
         present(view, path)

@@ -9,6 +9,7 @@ from glassnet.apps.cli.options import force_option, format_option, model_argumen
 from glassnet.apps.cli.output import Format
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
+from glassnet.escaping import csv_text, printable
 
 
 @click.command()
@@ -54,12 +55,10 @@ def command(
                 row = {"file": str(file), "label": label, "confidence": confidence, "sure": sure}
                 print(json.dumps(row), file=stream)
             elif form == Format.CSV:
-                table.writerow(
-                    [output.csv_text(str(file)), output.csv_text(label), confidence, str(sure).lower()]
-                )
+                table.writerow([csv_text(str(file)), csv_text(label), confidence, str(sure).lower()])
             else:
                 doubt = "" if sure else ", unsure" if answer.familiar else ", unsure: unlike any class"
-                print(output.printable(f"{file}: {label} ({confidence:.0%}{doubt})"), file=stream)
+                print(printable(f"{file}: {label} ({confidence:.0%}{doubt})"), file=stream)
             if sorter:
                 sorter.copy(file, answer)
     if sorter:

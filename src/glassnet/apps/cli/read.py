@@ -1,6 +1,3 @@
-import csv
-import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, TextIO
 
@@ -14,7 +11,7 @@ from glassnet.errors import GlassnetError
 
 if TYPE_CHECKING:
     from glassnet.model import Model
-    from glassnet.reader import Page, Table
+    from glassnet.reader.formats import PageWriter
     from glassnet.reader.reading import PageWatcher
 
 
@@ -62,7 +59,7 @@ def command(
         return
     pages = unsure = failed = 0
     with output.results(out, form) as stream, progress_bar(printing_results=out is None):
-        write = page_writer(stream, form, is_alone=files == [pictures[0]])
+        write = _page_writer(stream, form, is_alone=files == [pictures[0]])
         for page in read_each(files, reader, annotator, processes=True):
             if isinstance(page, GlassnetError):
                 output.say(f"Left out: {page}")
@@ -92,46 +89,9 @@ def _write_workbook(
         raise GlassnetError(f"{len(summary.errors):,} of {len(files):,} files could not be read.")
 
 
-def page_writer(stream: TextIO, form: Format, is_alone: bool) -> Callable[[Page], None]:
-    if form == Format.JSONL:
-        return lambda page: print(json.dumps(page.as_json()), file=stream)
+def _page_writer(stream: TextIO, form: Format, is_alone: bool) -> PageWriter:
+    from glassnet.reader import formats
+
     if form == Format.TEXT:
-        return lambda page: _write_text(stream, page, is_alone)
-    table = csv.writer(stream, lineterminator="\n")
-    table.writerow(["file", "page", "row", "column", "text", "confidence", "sure"])
-
-    def write_rows(page: Page) -> None:
-        place = output.csv_text(page.file), page.page
-        rows = [
-            (n.row, n.column, output.csv_text(n.text), round(n.confidence, 4), str(n.sure).lower())
-            for n in page.numbers
-        ]
-        rows += [(cell.row, cell.column, "", 0, "false") for cell in page.unread_cells if not cell.is_label]
-        table.writerows([*place, *row] for row in sorted(rows))
-        if page.unread or not page.numbers:  # so that filtering on `sure` finds every page to look at
-            table.writerow([*place, "", "", "", 0, "false"])
-
-    return write_rows
-
-
-def _table_rows(page: Page, table: Table) -> list[str]:
-    """Tabs keep each cell's place, on screen and when pasted into a spreadsheet."""
-    cells = {(cell.row, cell.column): "(label)" if cell.is_label else "?" for cell in table.unread}
-    cells |= {(n.row, n.column): n.text + "?" * (not n.sure) for n in page.numbers}
-    rows = range(table.first_row, table.first_row + table.rows)
-    return ["\t".join(cells.get((row, column + 1), "") for column in range(table.columns)) for row in rows]
-
-
-def _write_text(stream: TextIO, page: Page, is_alone: bool) -> None:
-    rows = [row for table in page.tables for row in _table_rows(page, table)]
-    outside = [row for row in page.rows if row[0].row > len(rows)]
-    rows += [" ".join(number.text + "?" * (not number.sure) for number in row) for row in outside]
-    if page.unread:
-        rows.append("(some ink was left unread)")
-    name = output.printable(page.file) + f", page {page.page}" * (page.page > 1)
-    if is_alone and page.page == 1:
-        print(*rows, sep="\n", file=stream) if rows else output.say(f"No number was found in {name}.")
-    elif len(rows) > 1:
-        print(f"{name}:", *rows, sep="\n  ", file=stream)
-    else:
-        print(f"{name}:", *rows or ["(no number)"], file=stream)
+        return formats.text_writer(stream, is_alone)
+    return formats.csv_writer(stream) if form == Format.CSV else formats.jsonl_writer(stream)

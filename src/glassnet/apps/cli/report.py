@@ -4,9 +4,9 @@ import click
 
 from glassnet.apps.cli.figures import data_argument, destination
 from glassnet.apps.cli.options import DATA_HELP, force_option, model_argument, option
-from glassnet.apps.cli.output import printable
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
+from glassnet.escaping import printable
 
 
 @click.command(epilog=DATA_HELP)

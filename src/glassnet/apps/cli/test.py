@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import click
 
 from glassnet.apps.cli.options import DATA_HELP, json_option, model_argument
-from glassnet.apps.cli.output import printable
 from glassnet.apps.cli.progress import progress_bar
+from glassnet.escaping import printable
 
 if TYPE_CHECKING:
     from glassnet.model.evaluation import Evaluation

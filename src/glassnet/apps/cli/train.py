@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from glassnet.apps.cli.options import DATA_HELP, force_option, json_option, option
-from glassnet.apps.cli.output import check_free, next_free, printable, say
+from glassnet.apps.cli.output import check_free, next_free, say
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
+from glassnet.escaping import printable
 
 if TYPE_CHECKING:
     from glassnet.data.augmentation import Augmentation

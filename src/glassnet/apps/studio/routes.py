@@ -16,8 +16,6 @@ from starlette.responses import FileResponse, JSONResponse, Response
 from starlette.routing import Mount, Route
 from starlette.staticfiles import StaticFiles
 
-from glassnet.apps.cli.output import Format
-from glassnet.apps.cli.read import page_writer
 from glassnet.apps.studio import classes, tasks
 from glassnet.apps.studio.images import jpeg
 from glassnet.apps.studio.jobs import Job
@@ -29,6 +27,7 @@ from glassnet.data.listing import SUFFIXES
 from glassnet.data.sources.arrays import SPLIT_WORDS
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
+from glassnet.reader.formats import csv_writer
 from glassnet.reader.recogniser import reader_model
 from glassnet.reader.teaching import FEWEST_PICTURES
 from glassnet.reader.workbook import write_pages
@@ -133,7 +132,7 @@ class Studio:
 
     def get_csv(self, call: Call) -> Response:
         text = io.StringIO()
-        write = page_writer(text, Format.CSV, False)
+        write = csv_writer(text)
         for page in self._review.pages():
             write(page)
         return _download(text.getvalue().encode("utf-8-sig"), "numbers.csv")
