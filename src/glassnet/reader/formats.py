@@ -1,4 +1,4 @@
-"""Pages as text, CSV and JSON Lines. Each writer takes a stream, and returns a function that writes a page."""
+"""Pages as text, CSV and JSON Lines. Each writer takes a stream, and gives a function that writes a page."""
 
 import csv
 import json
