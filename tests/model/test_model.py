@@ -20,7 +20,11 @@ from glassnet.model.sorting import Sorter
 
 EVERY_LAYER = nn.Network(
     *(nn.Conv(5, (3, 2), stride=(1, 2), padding=(1, 0)), nn.BatchNorm(), nn.ReLU(), nn.MaxPool((2, 1))),
-    *(nn.Conv(4, 2, bias=False), nn.Tanh(), nn.AveragePool(2, stride=1), nn.Flatten()),
+    *(nn.Conv(4, 2, bias=False), nn.Tanh(), nn.AveragePool(2, stride=1)),
+    nn.Residual(nn.Upsample((2, 3)), nn.Conv(4, (2, 3), (2, 3)), nn.BatchNorm(), nn.GELU()),
+    nn.Concat(
+        nn.Flatten(), nn.Sequential(nn.Residual(nn.ReLU(), shortcut=nn.Conv(4, 1)), nn.GlobalAveragePool())
+    ),
     *(nn.Dense(7), nn.BatchNorm(), nn.Sigmoid(), nn.Dropout(), nn.Dense(3)),
 )
 PICTURES = np.random.default_rng(0).integers(0, 256, (6, 9, 11, 3), np.uint8)
@@ -186,7 +190,7 @@ def test_four_right_answers_do_not_make_a_model_certain():
 
 
 def test_every_layer_has_an_onnx_form_and_is_tested():
-    assert set(export.LAYERS) == set(nn.LAYERS) == set(map(type, EVERY_LAYER.layers))
+    assert set(export.LAYERS) == set(nn.LAYERS) == set(map(type, EVERY_LAYER.walk()))
 
 
 @pytest.mark.parametrize("loss", [nn.CrossEntropy(), nn.Logistic()])

@@ -27,7 +27,7 @@ from glassnet.training.engine import start_engine
 from glassnet.training.loop import fit
 from glassnet.training.pytorch import layers
 from glassnet.training.pytorch.engine import TorchEngine
-from glassnet.training.recipe import Recipe
+from glassnet.training.recipe import PRECISIONS, Recipe
 from glassnet.training.run_state import is_unfinished, resumed_recipe
 from glassnet.training.sources import Batches, Examples
 
@@ -107,6 +107,54 @@ def test_both_engines_agree_on_the_readers_losses(loss, device):
     )
     np.testing.assert_allclose(theirs, ours, rtol=1e-3)
     assert 0 < ours[:, 1].mean() < 1
+
+
+def segmenter(loss):
+    """A U-Net, and pictures whose bright pixels it should mark."""
+    block = nn.Conv(8, 3, padding=1, bias=False), nn.BatchNorm(), nn.GELU()
+    inner = nn.Sequential(nn.MaxPool(), *block, nn.Residual(*block), nn.Conv(12, 1), nn.Upsample(2))
+    network = nn.Network(*block, nn.Concat(nn.Sequential(), inner), *block, nn.Conv(2, 1))
+    layout, preparation = network.layout((28, 28, 1)), Preparation((28, 28, 1), (33.0,), (78.0,))
+    model = Model(preparation, network, layout.parameters.start(), layout.state.start(), Alphabet("a"), loss)
+    bright = SAMPLE.inputs[:40] > [100, 200]
+    targets = bright[..., 0] if isinstance(loss, nn.CrossEntropy) else bright
+    order = np.random.default_rng(0).integers(40, size=(12, 6))
+    return model, Batches(SAMPLE.inputs[:40], targets.astype(np.uint8), order)
+
+
+@on_each_device
+@pytest.mark.parametrize("loss", [nn.CrossEntropy(), nn.Logistic()])
+def test_both_engines_agree_on_a_u_net(loss, device):
+    model, batches = segmenter(loss)
+    ours, theirs = reports(model, Recipe(optimizer="muon", lr=0.03, weight_decay=0.1), batches, device, 12)
+    np.testing.assert_allclose(theirs, ours, rtol=5e-3)
+    assert ours[-1, 0] < ours[0, 0] / 2
+
+
+@on_each_device
+def test_bfloat16_follows_float32_roughly(device):
+    (model, batches), recipe = segmenter(nn.Logistic()), Recipe(optimizer="muon", lr=0.03, group_size=4)
+    exact, rough = (reports(model, replace(recipe, precision=p), batches, device, 12)[1] for p in PRECISIONS)
+    assert 1e-5 < np.abs(rough[:, 0] / exact[:, 0] - 1).max() < 0.03
+
+
+def test_a_users_own_loss_brings_its_translation(monkeypatch):
+    @dataclass(frozen=True)
+    class Squares(nn.Loss):
+        def cost(self, logits, targets):
+            return np.square(logits - targets).sum(axis=(1, 2, 3)), 2 * (logits - targets)
+
+        def correct(self, logits, targets):
+            return np.zeros(len(logits))
+
+    monkeypatch.setitem(layers.LOSSES, Squares, None)  # so that it is taken out again
+
+    @layers.translates(Squares)
+    def squares(loss, logits, targets, on_host):
+        return (logits - targets).square().sum(), logits.new_zeros(len(logits))
+
+    model, batches = segmenter(Squares())
+    np.testing.assert_allclose(*reports(model, Recipe(), batches, "torch-cpu"), rtol=1e-3)
 
 
 @on_each_device

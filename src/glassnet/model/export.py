@@ -1,7 +1,7 @@
 """A model as one ONNX file."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,8 @@ from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
 from glassnet.model.decoders import Alphabet
 from glassnet.model.model import Model
+from glassnet.nn.containers import of_part
+from glassnet.nn.windows import pair
 
 
 def _sliding(graph: Graph, kind: str, layer: Any, x: str, *weights: nn.Array) -> str:
@@ -32,6 +34,28 @@ def _batch_norm(graph: Graph, layer: nn.BatchNorm, x: str, w: nn.Weights) -> str
     return graph.op("Add", graph.op("Mul", x, factor), w["b"] - w["mean"] * factor)
 
 
+def _upsample(graph: Graph, layer: nn.Upsample, x: str, w: nn.Weights) -> str:
+    x, scales = graph.op("Transpose", x, perm=[0, 3, 1, 2]), np.array([1, 1, *pair(layer.factor)], np.float32)
+    x = graph.op("Resize", x, "", scales, coordinate_transformation_mode="asymmetric", nearest_mode="floor")
+    return graph.op("Transpose", x, perm=[0, 2, 3, 1])
+
+
+def _through(graph: Graph, layer: nn.Container, indices: Iterable[int], x: str, w: nn.Weights) -> str:
+    for index in indices:
+        part = layer.parts[index]
+        x = LAYERS[type(part)](graph, part, x, of_part(w, index))
+    return x
+
+
+def _residual(graph: Graph, layer: nn.Residual, x: str, w: nn.Weights) -> str:
+    count = len(layer.layers)
+    return graph.op("Add", _through(graph, layer, range(count), x, w), _through(graph, layer, [count], x, w))
+
+
+def _concat(graph: Graph, layer: nn.Concat, x: str, w: nn.Weights) -> str:
+    return graph.op("Concat", *(_through(graph, layer, [i], x, w) for i in range(len(layer.layers))), axis=-1)
+
+
 LAYERS: dict[type[nn.Layer], Callable[[Graph, Any, str, nn.Weights], str]] = {
     nn.Dense: lambda graph, layer, x, w: graph.op("Gemm", x, w["W"], w["b"]),
     nn.Conv: _conv,
@@ -43,6 +67,12 @@ LAYERS: dict[type[nn.Layer], Callable[[Graph, Any, str, nn.Weights], str]] = {
     nn.ReLU: lambda graph, layer, x, w: graph.op("Relu", x),
     nn.Sigmoid: lambda graph, layer, x, w: graph.op("Sigmoid", x),
     nn.Tanh: lambda graph, layer, x, w: graph.op("Tanh", x),
+    nn.GELU: lambda graph, layer, x, w: graph.op("Gelu", x, approximate="tanh"),
+    nn.GlobalAveragePool: lambda graph, layer, x, w: graph.op("ReduceMean", x, [1, 2], keepdims=0),
+    nn.Upsample: _upsample,
+    nn.Sequential: lambda graph, layer, x, w: _through(graph, layer, range(len(layer.layers)), x, w),
+    nn.Residual: _residual,
+    nn.Concat: _concat,
 }
 
 
@@ -52,7 +82,7 @@ def export_onnx(model: Model, path: Path) -> None:
     A classifier's outputs are `probabilities` (n, classes) and `sure` (n,). A reader takes lines of any
     width and gives `probabilities` (n, 1, steps, symbols). The metadata names the classes or the symbols.
     """
-    for layer in model.network.layers:
+    for layer in model.network.walk():
         if type(layer) not in LAYERS:
             raise GlassnetError(
                 f"{type(layer).__name__} is not one of glassnet's layers, so it has no ONNX form. "

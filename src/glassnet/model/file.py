@@ -69,7 +69,7 @@ def load_model(path: str | os.PathLike[str], layers: Iterable[type[Layer]] = ())
             description = _description(path, file.metadata())
             names = file.keys()
             tensors = {name: file.get_tensor(name) for name in names}
-        return _model(description, tensors, layers)
+        return _model(description, tensors, list(layers))
     except SafetensorError:
         raise GlassnetError(
             f"{path} is cut short, or is not a model file. Copy it again, or give one from `glassnet train`."
@@ -134,7 +134,7 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
         _flat(layout.parameters, group("parameters.")),
         _flat(layout.state, group("state.")),
         decoder,
-        loss_from_description(description["loss"]),
+        loss_from_description(description["loss"], layers),
         Calibration(**description["calibration"], references=references),
         backbone,
         dict(description["record"]),

@@ -105,7 +105,7 @@ class Model:
 
     def logits(self, inputs: NDArray[Any]) -> Array:
         """The outputs for the network's inputs (n, ...): prepared pictures, or a backbone's features."""
-        if inputs.size > _WORTH_KERNELS and any(isinstance(layer, Conv) for layer in self.network.layers):
+        if inputs.size > _WORTH_KERNELS and any(isinstance(layer, Conv) for layer in self.network.walk()):
             return self.runner.logits(inputs)
         batches = (self.normalised(inputs[start : start + 128]) for start in range(0, len(inputs), 128))
         return np.concatenate([self.network.forward(x, self.parameters, self.state)[0] for x in batches])

@@ -1,5 +1,6 @@
-"""The bends between linear layers. Each derivative can be read off the output y."""
+"""The bends between linear layers."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -39,3 +40,21 @@ class Tanh(Layer):
     def forward(self, x: Array, weights: Weights, run: Run) -> tuple[Array, Backward]:
         y = np.tanh(x)
         return y, lambda dy, gradients: dy * (1 - y * y)
+
+
+@dataclass(frozen=True)
+class GELU(Layer):
+    """y = x P(x), a smooth ReLU. P is the normal distribution's, in the usual form with tanh:
+
+    P(x) = (1 + tanh(u)) / 2, where u = sqrt(2 / pi) (x + 0.044715 x^3)
+    """
+
+    def forward(self, x: Array, weights: Weights, run: Run) -> tuple[Array, Backward]:
+        scale, cubic = math.sqrt(2 / math.pi), 0.044715
+        p = (1 + np.tanh(scale * x * (1 + cubic * x * x))) / 2
+
+        def backward(dy: Array, gradients: Weights) -> Array:
+            du = scale * (1 + 3 * cubic * x * x)
+            return dy * (p + x * 2 * p * (1 - p) * du)  # the product rule; dP/du = 2 P (1 - P)
+
+        return x * p, backward

@@ -36,8 +36,7 @@ class Loss:
 
     def correct(self, logits: Array, targets: Targets) -> NDArray[Any]:
         """How right each picture's answer is, from 0 to 1: (batch,)."""
-        right: NDArray[np.bool_] = logits.argmax(axis=-1) == targets
-        return right
+        return _share(logits.argmax(axis=-1) == targets)
 
     def describe(self) -> Description:
         return describe(self)
@@ -48,6 +47,7 @@ class CrossEntropy(Loss):
     """C = -sum of t log p, where p = softmax(logits) and t is 1 for the right class.
 
     Smoothing spreads that share of t evenly over all classes, so that logits have no reason to grow for ever.
+    Logits (batch, height, width, classes) take a class for each pixel, and the pixels' costs add up.
     """
 
     smoothing: float = 0.0
@@ -59,14 +59,14 @@ class CrossEntropy(Loss):
     def cost(self, logits: Array, targets: Targets) -> tuple[Array, Array]:
         t = (1 - self.smoothing) * one_hot(targets, logits) + self.smoothing / logits.shape[-1]
         log_p = log_softmax(logits)
-        return -(t * log_p).sum(axis=-1), np.exp(log_p) - t
+        return -(t * log_p).reshape(len(logits), -1).sum(axis=1), np.exp(log_p) - t
 
 
 @dataclass(frozen=True)
 class Logistic(Loss):
     """One yes-or-no question for each output: C = -sum of t log p + (1 - t) log(1 - p), p = sigmoid(logits).
 
-    Targets are class numbers (one versus all), or each output's own t, shaped like the logits.
+    Targets are class numbers (one versus all), or each output's own t from 0 to 1, shaped like the logits.
     """
 
     def cost(self, logits: Array, targets: Targets) -> tuple[Array, Array]:
@@ -81,5 +81,10 @@ class Logistic(Loss):
     def correct(self, logits: Array, targets: Targets) -> NDArray[Any]:
         if targets.shape != logits.shape:
             return super().correct(logits, targets)
-        share: Array = ((logits > 0) == (targets > 0.5)).reshape(len(logits), -1).mean(axis=1)
-        return share
+        return _share((logits > 0) == (targets > 0.5))
+
+
+def _share(right: NDArray[np.bool_]) -> Array:
+    """Of each picture's answers."""
+    share: Array = right.reshape(len(right), -1).mean(axis=1)
+    return share

@@ -1,13 +1,15 @@
-"""Layers in a row. Backpropagation is their ways back, called in reverse."""
+"""Layers in a row. Backpropagation is their backward passes, called in reverse."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from glassnet.errors import GlassnetError
-from glassnet.nn.activations import ReLU, Sigmoid, Tanh
+from glassnet.nn.activations import GELU, ReLU, Sigmoid, Tanh
 from glassnet.nn.batch_norm import BatchNorm
+from glassnet.nn.containers import Concat, Residual, Sequential
 from glassnet.nn.conv import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.description import Description, describe, rebuild
@@ -15,11 +17,17 @@ from glassnet.nn.dropout import Dropout
 from glassnet.nn.flatten import Flatten
 from glassnet.nn.layer import Backward, Layer, Run
 from glassnet.nn.layout import Layout, Packing
-from glassnet.nn.pooling import AveragePool, MaxPool
+from glassnet.nn.pooling import AveragePool, GlobalAveragePool, MaxPool
 from glassnet.nn.randomness import Keys, fold
+from glassnet.nn.upsample import Upsample
 from glassnet.nn.weights import Array, Shape, Statistic
 
-LAYERS = (Dense, Conv, MaxPool, AveragePool, BatchNorm, Dropout, Flatten, ReLU, Sigmoid, Tanh)
+LAYERS: tuple[type[Layer], ...] = (
+    *(Dense, Conv, BatchNorm, Dropout, Flatten),
+    *(MaxPool, AveragePool, GlobalAveragePool, Upsample),
+    *(ReLU, GELU, Sigmoid, Tanh),
+    *(Sequential, Residual, Concat),
+)
 
 
 @dataclass(frozen=True, init=False)
@@ -44,6 +52,22 @@ class Network:
             state.append({name: spec for name, spec in specs.items() if isinstance(spec, Statistic)})
         return Layout(tuple(shapes), Packing(parameters), Packing(state))
 
+    def walk(self) -> Iterator[Layer]:
+        """Every layer, at any depth."""
+        for layer in self.layers:
+            yield from layer.walk()
+
+    def leaves(self, inputs: Shape) -> Iterator[tuple[str, Layer, Shape]]:
+        """The name, such as "3.0", and the input's shape of each layer that is not a `Container`."""
+        for index, layer in enumerate(self.layers):
+            yield from layer.leaves(inputs, str(index))
+            inputs = layer.output_shape(inputs)
+
+    def multiplications(self, inputs: Shape) -> int:
+        """Roughly, for one picture's forward pass: each weight is used once at each position."""
+        declared = (layer.declare(given) for _, layer, given in self.leaves(inputs))
+        return sum(spec.size * math.prod(shape[:-1]) for shape, specs in declared for spec in specs.values())
+
     def passes(
         self,
         x: Array,
@@ -52,7 +76,7 @@ class Network:
         keys: Keys | None = None,
         observed: Array | None = None,
     ) -> Iterator[tuple[Array, Backward]]:
-        """Each layer's output and way back, in turn, for a batch `x` shaped (batch, *inputs).
+        """Each layer's output and backward pass, in turn, for a batch `x` shaped (batch, *inputs).
 
         Giving `keys`, (batch,), makes it a training pass, whose statistics go into `observed`.
         """

@@ -55,3 +55,16 @@ class AveragePool(Pool):
             return dx
 
         return np.mean([x[pixels] for pixels in taps], axis=0), backward
+
+
+@dataclass(frozen=True)
+class GlobalAveragePool(Layer):
+    """The mean of each channel: from (batch, height, width, channels) to (batch, channels)."""
+
+    def declare(self, inputs: Shape) -> tuple[Shape, Specs]:
+        self.require(len(inputs) == 3, f"pictures (height, width, channels), not {inputs}")
+        return inputs[2:], {}
+
+    def forward(self, x: Array, weights: Weights, run: Run) -> tuple[Array, Backward]:
+        pixels = x.shape[1] * x.shape[2]
+        return x.mean(axis=(1, 2)), lambda dy, gradients: np.ones_like(x) * dy[:, None, None] / pixels

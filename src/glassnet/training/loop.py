@@ -16,7 +16,6 @@ from numpy.typing import NDArray
 
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
-from glassnet.nn import Layout
 from glassnet.nn.randomness import batch_keys
 from glassnet.training import optimisers
 from glassnet.training.engine import Engine, start_engine
@@ -71,7 +70,8 @@ def fit(
         recipe = recipe.override(augmentation=recipe.drawing_augmentation)
     run = RunState.of(model, recipe, seed, source.steps_per_epoch)
     engine = start_engine(model, recipe, device)
-    leg = max(1, int(LEG / (_multiplications(model.layout) * source.batch_size)))
+    multiplications = 10_000 + model.network.multiplications(model.layout.shapes[0])
+    leg = max(1, int(LEG / (multiplications * source.batch_size)))
 
     described = model.record | {"recipe": recipe.describe()}
 
@@ -144,14 +144,6 @@ def _scores(run: RunState, recipe: Recipe, checkpoint: Callable[[], Model], watc
         costs, hits = model.loss.cost(logits, targets)[0], model.loss.correct(logits, targets)
         entry[name] = {"cost": float(costs.mean()), "accuracy": float(np.mean(hits))}
     return entry
-
-
-def _multiplications(layout: Layout) -> int:
-    """Roughly, for one picture's forward pass."""
-    sizes = (sum(spec.size for spec in specs.values()) for specs in layout.parameters.specs)
-    return 10_000 + sum(
-        size * math.prod(shape[:-1]) for size, shape in zip(sizes, layout.shapes[1:], strict=True)
-    )
 
 
 class _SavingTimer:

@@ -20,6 +20,7 @@ from glassnet.training.recipe import Recipe
 
 RATE, MOMENTUM, BETA2, EPSILON, L2, DECAY, LR, STATE_RATE = range(8)
 STATE_MEMORY = 0.1  # the share of the running statistics that a batch replaces
+NEWTON_SCHULZ = 3.4445, -4.7750, 2.0315  # of x, x^3 and x^5, for Muon
 
 
 def is_adaptive(recipe: Recipe) -> bool:
@@ -70,7 +71,7 @@ def stretches(recipe: Recipe, packing: Packing) -> list[tuple[slice, bool]]:
 def muon_step(row: Any, matrix: Any, gradient: Any, velocity: Any) -> Any:
     """Moves a matrix about equally along each singular direction of its gradient (Jordan and others, 2024).
 
-    Takes NumPy arrays or PyTorch tensors, each (inputs, outputs). Returns the step's squared length.
+    The arrays are (inputs, outputs). Returns the step's squared length.
     """
     gradient = gradient + row[L2] * matrix
     velocity *= row[MOMENTUM]
@@ -78,9 +79,10 @@ def muon_step(row: Any, matrix: Any, gradient: Any, velocity: Any) -> Any:
     x = gradient + row[MOMENTUM] * velocity
     wide = len(x) < x.shape[1]
     x = (x.T if wide else x) / ((x * x).sum() ** 0.5 + 1e-12)
+    a, b, c = NEWTON_SCHULZ
     for _ in range(5):  # This polynomial lifts every singular value to near 1.
         gram = x.T @ x
-        x = 3.4445 * x + x @ (2.0315 * gram @ gram - 4.7750 * gram)
+        x = a * x + x @ (c * gram @ gram + b * gram)
     # This size of step matches AdamW's, so that one learning rate serves both.
     step = row[LR] * 0.2 * math.sqrt(len(x)) * (x.T if wide else x) + row[DECAY] * matrix
     matrix -= step

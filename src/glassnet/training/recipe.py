@@ -14,6 +14,7 @@ from glassnet.nn.pooling import Pool
 # The learning rate and momentum that an optimiser gets when it replaces a recipe's own.
 OPTIMIZERS = {"sgd": (0.1, 0.0), "momentum": (0.02, 0.9), "adamw": (2e-3, 0.9), "muon": (3e-3, 0.9)}
 SCHEDULES = ("constant", "one-cycle")
+PRECISIONS = ("float32", "bfloat16")
 MOST_POSITIONS = 64  # that convolutions hand to the dense layers; larger pictures are pooled further
 
 
@@ -45,12 +46,14 @@ class Recipe:
     min_step_norm: float = 0.0  # stops the run once the parameters move less than this in a step
     augmentation: Augmentation | None = None
     drawing_augmentation: Augmentation | None = None  # takes its place for strokes on a plain background
+    precision: str = "float32"  # of the products' inputs; weights, sums and the loss stay float32
 
     def __post_init__(self) -> None:
         whole_batch = isinstance(self.batch_size, int) and self.batch_size > 0
         needs = {
             "optimizer": (self.optimizer in OPTIMIZERS, f"one of {', '.join(OPTIMIZERS)}"),
             "schedule": (self.schedule in SCHEDULES, f"one of {', '.join(SCHEDULES)}"),
+            "precision": (self.precision in PRECISIONS, f"one of {', '.join(PRECISIONS)}"),
             "batch_size": (whole_batch or self.batch_size == "full", "a whole number from 1, or 'full'"),
             "group_size": (self.group_size > 1, "at least 2"),
             "hidden": (all(units > 0 for units in self.hidden), "numbers of units, each at least 1"),
@@ -109,7 +112,7 @@ class Recipe:
     @classmethod
     def from_description(cls, description: dict[str, Any], network: nn.Network) -> Recipe:
         """The inverse of `describe`. `network` supplies the classes of any layers that are the user's own."""
-        kinds = [*nn.LAYERS, *map(type, network.layers)]
+        kinds = [*nn.LAYERS, *map(type, network.walk())]
         fields: dict[str, Any] = description | {
             "convolutions": tuple(rebuild(layer, kinds) for layer in description["convolutions"]),
             "hidden": tuple(description["hidden"]),

@@ -30,14 +30,14 @@ def open_device(name: str) -> torch.device:
 
 
 @contextmanager
-def exact_convolutions() -> Iterator[None]:
-    """Repeatable, and in full float32: TF32, cuDNN's default, would keep only 10 bits of each input.
+def convolutions(*, exact: bool) -> Iterator[None]:
+    """Exact ones repeat, and do without TF32's 10 bits. For others, cuDNN times its ways on each new shape.
 
     `cudnn.flags` cannot do this. It reads `allow_tf32`, which raises once `conv.fp32_precision` has been set.
     """
     cudnn: Any = torch.backends.cudnn
     callers = cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision
-    cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = False, True, "ieee"
+    cudnn.benchmark, cudnn.deterministic, cudnn.conv.fp32_precision = not exact, exact, "ieee"
     try:
         yield
     finally:

@@ -18,15 +18,16 @@ from glassnet.nn.randomness import Keys
 from glassnet.training import optimisers
 from glassnet.training.engine import Snapshot, even_cuts, starting_optimiser, warp_mixtures
 from glassnet.training.optimisers import BETA2, DECAY, EPSILON, L2, MOMENTUM, RATE, STATE_RATE
-from glassnet.training.pytorch.devices import add_over_ranks, exact_convolutions, join_ranks
-from glassnet.training.pytorch.layers import LAYERS, LOSSES, Share
+from glassnet.training.pytorch.devices import add_over_ranks, convolutions, join_ranks
+from glassnet.training.pytorch.layers import LAYERS, LOSSES, Share, forward
+from glassnet.training.pytorch.muon import Muon
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Batches
 
 
 class TorchEngine:
     def __init__(self, model: Model, recipe: Recipe, device: torch.device) -> None:
-        for part in (*model.network.layers, model.loss):
+        for part in (*model.network.walk(), model.loss):
             if type(part) not in LAYERS and type(part) not in LOSSES:
                 raise GlassnetError(
                     f"{type(part).__name__} is written in NumPy, so PyTorch cannot run it. "
@@ -41,7 +42,9 @@ class TorchEngine:
         self._mean, self._std = (
             self._upload(np.array(v, "f4")) for v in (model.preparation.mean, model.preparation.std)
         )
-        self._muon = optimisers.muon_matrices(recipe, self._layout.parameters)
+        self._dtype: torch.dtype = getattr(torch, recipe.precision)
+        matrices = optimisers.muon_matrices(recipe, self._layout.parameters)
+        self._muon = Muon(matrices, device, self._dtype) if matrices else None
         self._random = torch.Generator(device)
         self._resident: dict[str, tuple[NDArray[Any], Tensor]] = {}
 
@@ -59,7 +62,7 @@ class TorchEngine:
         inputs, targets = self._keep("inputs", batches.inputs), self._keep("targets", batches.targets)
         order, warps = self._upload(own.astype(np.int64)), self._warps(batches, keys[:, share.pictures])
         report = []
-        with exact_convolutions():
+        with convolutions(exact=self._dtype == torch.float32):
             for step, row in enumerate(settings.tolist()):
                 self._random.manual_seed(int(keys[step, 0]))
                 x = (inputs[order[step]] - self._mean) / self._std
@@ -82,7 +85,7 @@ class TorchEngine:
         )
         own = groups[even_cuts(len(groups), self._ranks)[self._rank]]
         pictures = slice(own[0].start, own[-1].stop) if own else slice(0, 0)
-        return Share(batch, pictures, [group.stop - group.start for group in own], self._random)
+        return Share(batch, pictures, [group.stop - group.start for group in own], self._random, self._dtype)
 
     def _warps(self, batches: Batches, keys: Keys) -> tuple[Tensor, Tensor] | None:
         mixtures, augmentation = warp_mixtures(self._recipe, batches, keys), self._recipe.augmentation
@@ -100,11 +103,14 @@ class TorchEngine:
             _by_layer(self._layout.state, observed),
             strict=True,
         )
-        for layer, (weights, statistics) in zip(self._model.network.layers, arrays, strict=True):
-            x = LAYERS[type(layer)](layer, x, weights | statistics, share)
-        cost, right = LOSSES[type(self._model.loss)](self._model.loss, x, targets, on_host)
+        with torch.autocast(self._device.type, torch.bfloat16, enabled=self._dtype == torch.bfloat16):
+            for layer, (weights, statistics) in zip(self._model.network.layers, arrays, strict=True):
+                x = forward(layer, x, weights | statistics, share)
+        cost, right = LOSSES[type(self._model.loss)](self._model.loss, x.float(), targets, on_host)
         (gradient,) = torch.autograd.grad(cost, parameters)
-        return torch.cat([gradient, observed, cost.detach()[None], right.sum(dtype=torch.float32)[None]])
+        return torch.cat(
+            [gradient, len(x) * observed, cost.detach()[None], right.sum(dtype=torch.float32)[None]]
+        )
 
     def _update(self, gradient: Tensor, row: list[float]) -> Tensor:
         """The rule in `optimisers`. Returns the step's norm."""
@@ -120,10 +126,8 @@ class TorchEngine:
                 power = self._optimiser["power"][place].lerp_(slope.square(), 1 - row[BETA2])
                 direction = direction / power.sqrt().add_(row[EPSILON])
             parameters.sub_(direction, alpha=row[RATE])
-        for place, outputs in self._muon:
-            optimisers.muon_step(
-                row, *(flat[place].view(-1, outputs) for flat in (self._parameters, gradient, velocity))
-            )
+        if self._muon:
+            self._muon.step(row, self._parameters, gradient, velocity)
         return torch.dist(self._parameters, before)
 
     def _keep(self, name: str, array: NDArray[Any]) -> Tensor:
@@ -141,7 +145,7 @@ def _download(tensor: Tensor) -> NDArray[np.float32]:
 
 
 def _by_layer(packing: Packing, flat: Tensor) -> list[dict[str, Tensor]]:
-    """Views of `flat`, from one split, whose way back is a single concatenation."""
+    """Views of `flat`, from one split, whose backward pass is a single concatenation."""
     layers: list[dict[str, Tensor]] = [{} for _ in packing.specs]
     pieces = flat.split([place.stop - place.start for place in packing.slices.values()])
     for (index, name), piece in zip(packing.slices, pieces, strict=True):
