@@ -88,7 +88,7 @@ def test_a_users_layer_is_built_only_from_the_class_given(tmp_path):
         (lambda about, tensors: about.update(format=2), "Upgrade glassnet"),
         (lambda about, tensors: about.pop("loss"), "lacks 'loss'"),
         (lambda about, tensors: about["decoder"]["names"].pop(), "do not match its classes"),
-        (lambda about, tensors: about["network"][8].update(units=10**12), "do not match its network"),
+        (lambda about, tensors: about["network"][9].update(units=10**12), "do not match its network"),
         (lambda about, tensors: about["network"][0].update(type="os.system"), "not part of glassnet"),
         (lambda about, tensors: about["preparation"].update(std=[0]), "normalisation"),
         (lambda about, tensors: about["calibration"].update(temperature=0), "calibration"),
