@@ -32,13 +32,19 @@ def published() -> Path:
 
     if isinstance(kept := try_to_load_from_cache(REPOSITORY, "model.safetensors", revision=REVISION), str):
         return Path(kept)
+    import httpx2
+
+    from glassnet.data.downloading import why_it_failed
+
     logging.getLogger("glassnet").info("Downloading %s (88 MB, once) from huggingface.co", REPOSITORY)
     try:
         return Path(hf_hub_download(REPOSITORY, "model.safetensors", revision=REVISION))
-    except Exception as error:  # the hub passes on its HTTP library's errors as well as its own
+    except (httpx2.HTTPError, OSError, RuntimeError, ValueError) as error:  # the last two: Xet, a bad proxy
+        if isinstance(error, OSError) and error.errno:  # a full disk, say, and not the network
+            raise
         raise GlassnetError(
-            f"{REPOSITORY} could not be downloaded ({type(error).__name__}). Check the network, or fetch its "
-            "model.safetensors from huggingface.co elsewhere and give it with --weights. "
+            f"{REPOSITORY} could not be downloaded: {why_it_failed('huggingface.co', error)}. Check the "
+            "network, or fetch its model.safetensors elsewhere and give it with --weights. "
             "`--recipe mlp` needs no download."
         ) from error
 
