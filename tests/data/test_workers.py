@@ -2,6 +2,7 @@ import os
 import select
 import subprocess
 import sys
+import time
 from multiprocessing import get_all_start_methods
 
 import pytest
@@ -50,3 +51,17 @@ for _ in in_processes(time.sleep, [0.001] * 100_000, ''): print('started', flush
         # The pipe ends only when the last worker has let go of it.
         assert select.select([parent.stdout], [], [], 30)[0]
         assert parent.stdout.read() == b""
+
+
+def touch_slowly(path):
+    time.sleep(0.05)
+    path.touch()
+
+
+@pytest.mark.filterwarnings("ignore:.*multi-threaded.*fork")
+def test_workers_drop_what_they_were_given_once_it_is_not_wanted(processes, tmp_path):
+    results = workers.in_processes(touch_slowly, [tmp_path / str(number) for number in range(1000)], "")
+    next(results)
+    done = len(list(tmp_path.iterdir()))
+    results.close()  # as Ctrl-C does
+    assert len(list(tmp_path.iterdir())) - done < 32  # They held at least three more bundles of that many.

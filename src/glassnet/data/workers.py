@@ -8,6 +8,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from contextvars import ContextVar
+from ctypes import c_bool
 from itertools import islice
 from typing import TYPE_CHECKING, Any
 
@@ -17,7 +18,7 @@ from glassnet.kernels.tape import thread_count
 if TYPE_CHECKING:
     from concurrent.futures import Executor
 
-Watcher = Callable[[str, int, int], None]
+type Watcher = Callable[[str, int, int], None]
 
 START_METHOD = "fork" if sys.platform == "linux" else "spawn"  # Windows has no fork, and macOS's is unsafe
 _WORTH_PROCESSES = {"fork": 24, "spawn": 600}  # items; a spawned worker has to import everything again
@@ -47,7 +48,11 @@ def on_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Ite
     """Like `in_parallel`, for items that are made as they are needed, and so with no progress to report."""
     from concurrent.futures import ThreadPoolExecutor
 
-    return _in_order(ThreadPoolExecutor(thread_count()), work, items)
+    pool = ThreadPoolExecutor(thread_count())
+    try:
+        yield from _in_order(pool, work, items)
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def in_processes[Item, Result](
@@ -70,7 +75,9 @@ def _from_processes[Item, Result](work: Callable[[Item], Result], items: Sequenc
     first = work(items[0])  # here, so that what it loads or compiles is there for every worker
     size = min(len(items) // (16 * thread_count()) + 1, 32)
     bundles = [items[start : start + size] for start in range(1, len(items), size)]
-    pool = ProcessPoolExecutor(thread_count(), get_context(START_METHOD), _start_worker, (work,))
+    context = get_context(START_METHOD)
+    is_wanted = context.RawValue(c_bool, True)
+    pool = ProcessPoolExecutor(thread_count(), context, _start_worker, (work, is_wanted))
     try:
         for number, results in enumerate(_in_order(pool, _work_on, bundles)):
             yield from results if number else [first, *results]
@@ -78,9 +85,12 @@ def _from_processes[Item, Result](work: Callable[[Item], Result], items: Sequenc
         raise GlassnetError(
             "A worker was stopped, perhaps for lack of memory. Set GLASSNET_THREADS=1 and try again."
         ) from None
+    finally:
+        is_wanted.value = False  # or Ctrl-C would wait for every bundle that has been handed out
+        pool.shutdown(cancel_futures=True)
 
 
-def _start_worker(work: Callable[[Any], Any]) -> None:
+def _start_worker(work: Callable[[Any], Any], is_wanted: c_bool) -> None:
     from multiprocessing import parent_process
 
     def leave_with_parent() -> None:  # a pool's workers would wait for ever for one that was killed
@@ -88,8 +98,9 @@ def _start_worker(work: Callable[[Any], Any]) -> None:
         os._exit(1)
 
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to answer
+    signal.signal(signal.SIGTERM, signal.SIG_DFL)  # not the parent's handler: this is how the pool ends us
     threading.Thread(target=leave_with_parent, daemon=True).start()
-    _work.set(work)
+    _work.set(lambda item: work(item) if is_wanted.value else None)
 
 
 def _work_on(bundle: Sequence[Any]) -> list[Any]:
@@ -99,15 +110,12 @@ def _work_on(bundle: Sequence[Any]) -> list[Any]:
 def _in_order[Item, Result](
     pool: Executor, work: Callable[[Item], Result], items: Iterable[Item]
 ) -> Iterator[Result]:
-    try:
-        coming = (pool.submit(work, item) for item in items)
-        running = deque(islice(coming, 4 * thread_count()))
-        while running:
-            result = running.popleft().result()
-            running.extend(islice(coming, 1))
-            yield result
-    finally:
-        pool.shutdown(cancel_futures=True)
+    coming = (pool.submit(work, item) for item in items)
+    running = deque(islice(coming, 4 * thread_count()))
+    while running:
+        result = running.popleft().result()
+        running.extend(islice(coming, 1))
+        yield result
 
 
 def _counted[Result](results: Iterator[Result], what: str, total: int) -> Iterator[Result]:
