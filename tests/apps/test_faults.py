@@ -3,6 +3,7 @@
 import json
 import os
 import random
+import signal
 import subprocess
 import sys
 import time
@@ -10,6 +11,7 @@ import zipfile
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from glassnet import load_model
 
@@ -90,3 +92,29 @@ def test_headers_that_lie_about_sizes_under_a_memory_cap(tmp_path):
     for arguments in (["train", "."], ["train", "a.npz"], ["test", "model", "sample"]):
         done = run(tmp_path, *arguments, limit=(resource.RLIMIT_AS, 2 * 2**30))
         assert done.returncode == 1 and "cut short" in done.stderr, done.stderr
+
+
+@pytest.mark.parametrize("name", ["SIGTERM", "SIGHUP"])
+def test_a_run_that_is_ended_from_outside_leaves_no_empty_or_half_made_file(tmp_path, name):
+    script = f"""import os, signal
+signal.signal(signal.{name}, signal.SIG_DFL)
+os.fsync = lambda _: signal.raise_signal(signal.{name})
+import glassnet.__main__"""
+    done = subprocess.run([sys.executable, "-c", script, *TRAIN], cwd=tmp_path)
+    assert done.returncode == 128 + getattr(signal, name)
+    assert not list(tmp_path.iterdir())
+
+
+def test_two_ctrl_cs_end_the_reading_of_a_large_folder(tmp_path):
+    Image.new("L", (1500, 1500), "white").save(tmp_path / "0.png")
+    for number in range(1, 3000):
+        (tmp_path / f"{number}.png").hardlink_to(tmp_path / "0.png")
+    environment = os.environ | {"GLASSNET_THREADS": "2", "PYTHONUNBUFFERED": "1"}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with subprocess.Popen([*COMMAND, "read", tmp_path], env=environment, process_group=0, **pipes) as process:
+        process.stdout.readline()
+        os.killpg(process.pid, signal.SIGINT)
+        time.sleep(0.02)
+        os.killpg(process.pid, signal.SIGINT)
+        _, messages = process.communicate(timeout=60)  # which waits for the workers too: they hold the pipes
+    assert process.returncode in (130, -signal.SIGINT) and b"Traceback" not in messages

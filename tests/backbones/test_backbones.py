@@ -53,7 +53,7 @@ def test_alexnet_is_downloaded_and_converted_once(tmp_path, monkeypatch):
     handler = functools.partial(http.server.SimpleHTTPRequestHandler, directory=tmp_path)
     with http.server.HTTPServer(("127.0.0.1", 0), handler) as server:
         monkeypatch.setattr(alexnet, "URL", f"http://127.0.0.1:{server.server_port}/a.pth")
-        with monkeypatch.context() as patch, pytest.raises(GlassnetError, match=r"glassnet\[torch\]"):
+        with monkeypatch.context() as patch, pytest.raises(GlassnetError, match=r"pip install torch"):
             patch.setitem(sys.modules, "torch", None)
             Backbone.pretrained("alexnet")
         threading.Thread(target=server.handle_request, daemon=True).start()

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from glassnet.errors import GlassnetError
+from glassnet.errors import EXPECTED, GlassnetError
 from glassnet.nn import Array
 
 if TYPE_CHECKING:
@@ -74,7 +74,7 @@ class Backbone:
         backbone = cls(description["name"], int(description["size"]), tuple(description["taps"]), tensors)
         try:
             backbone.features(np.zeros(backbone.shape, np.uint8))
-        except GlassnetError:
+        except EXPECTED:  # the machine's fault, not the file's
             raise
         except Exception as error:  # ONNX Runtime's errors have no narrower base
             raise ValueError("its backbone's tensors do not fit together") from error

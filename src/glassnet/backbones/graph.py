@@ -8,6 +8,8 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from glassnet.errors import loading
+
 OPSET = 20
 BOOL, UINT8, FLOAT = onnx.TensorProto.BOOL, onnx.TensorProto.UINT8, onnx.TensorProto.FLOAT
 
@@ -62,7 +64,8 @@ class Graph:
 def open_session(model: bytes) -> Any:
     """An ONNX Runtime session that works in the thread that calls it; pictures are shared among threads."""
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read at import
-    import onnxruntime
+    with loading("ONNX Runtime"):
+        import onnxruntime
 
     onnxruntime.disable_telemetry_events()
     options = onnxruntime.SessionOptions()

@@ -1,12 +1,14 @@
 """Reading a publisher's weights without running anything in them."""
 
+from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 import safetensors.numpy
 from numpy.typing import NDArray
 
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, install_command, loading
 
 
 def read_weights(path: Path) -> dict[str, NDArray[Any]]:
@@ -22,14 +24,13 @@ def read_weights(path: Path) -> dict[str, NDArray[Any]]:
 
 
 def import_torch() -> Any:
-    try:
-        import torch
-    except ImportError:
+    if not find_spec("torch"):
         raise GlassnetError(
             "These weights are published as a PyTorch file, which only PyTorch can convert. Run "
-            "`pip install 'glassnet[torch]'`, or give --weights with a safetensors file."
-        ) from None
-    return torch
+            f"`{install_command('torch')}`, or give --weights with a safetensors file."
+        )
+    with loading("PyTorch"):
+        return import_module("torch")
 
 
 def _read_pickle(path: Path) -> dict[str, NDArray[Any]]:
@@ -37,5 +38,7 @@ def _read_pickle(path: Path) -> dict[str, NDArray[Any]]:
     try:
         state = torch.load(path, map_location="cpu", weights_only=True)
         return {name: tensor.detach().float().numpy() for name, tensor in state.items()}
+    except PermissionError, MemoryError:
+        raise
     except Exception as error:  # unpickling fails in many ways
         raise GlassnetError(f"{path} is not a PyTorch file of plain weights. Download it again.") from error

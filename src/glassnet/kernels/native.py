@@ -10,6 +10,7 @@ from pathlib import Path
 import llvmlite
 import llvmlite.binding as llvm
 
+from glassnet.errors import loading
 from glassnet.files import atomic_write, cache_folder
 from glassnet.kernels import processor
 
@@ -63,7 +64,8 @@ def _cached(symbol: str) -> bytes | None:
 
 def _compile(name: str, constants: tuple[object, ...], symbol: str) -> bytes:
     _announce()
-    from glassnet.kernels.compiler import machine_code
+    with loading("Numba", "Training can do without it, slowly: add --device numpy."):
+        from glassnet.kernels.compiler import machine_code
 
     code = machine_code(name, constants, symbol, target_machine())
     with contextlib.suppress(OSError):  # With nowhere to write, the next run compiles again.

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from glassnet.errors import GlassnetError
+from glassnet.errors import GlassnetError, install_command, loading
 from glassnet.model import Model
 from glassnet.nn import Array
 from glassnet.nn.randomness import Keys, fold
@@ -63,10 +63,11 @@ def find_device(name: str | None) -> torch.device | None:
         return None
     if not importlib.util.find_spec("torch"):
         raise GlassnetError(
-            f'The device {name!r} needs PyTorch. Install glassnet\'s torch extra (pip install ".[torch]" in '
-            "its folder), or leave the device out to train on the CPU."
+            f"The device {name!r} needs PyTorch. Run `{install_command('torch')}`, "
+            "or leave the device out to train on the CPU."
         )
-    from glassnet.training.pytorch.devices import open_device
+    with loading("PyTorch"):
+        from glassnet.training.pytorch.devices import open_device
 
     return open_device(name)
 

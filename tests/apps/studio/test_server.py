@@ -141,6 +141,15 @@ def test_a_killed_server_loses_nothing(studio, written):
     studio.start()
 
 
+def test_on_windows_and_macos_the_browser_is_given_the_address(tmp_path, monkeypatch):
+    monkeypatch.setattr("glassnet.apps.studio.server._HIDES_ADDRESSES", True)
+    opened = queue.Queue()
+    monkeypatch.setattr("webbrowser.open", opened.put)
+    with _opened("http://127.0.0.1:1/secret/", tmp_path):
+        assert opened.get(timeout=60) == "http://127.0.0.1:1/secret/"
+
+
+@pytest.mark.skipif(sys.platform in ("win32", "darwin"), reason="other users cannot see the address there")
 def test_the_browser_is_given_a_private_file_and_never_the_token(tmp_path, monkeypatch):
     opened = queue.Queue()
     monkeypatch.setattr("webbrowser.open", opened.put)
@@ -148,7 +157,7 @@ def test_the_browser_is_given_a_private_file_and_never_the_token(tmp_path, monke
         [page] = tmp_path.glob(".*/*.html")
         assert opened.get(timeout=60) == page.as_uri()
         assert "url=http://127.0.0.1:1/secret/" in page.read_text()
-        assert sys.platform == "win32" or page.parent.stat().st_mode & 0o077 == 0
+        assert page.parent.stat().st_mode & 0o077 == 0
     assert not any(tmp_path.iterdir())
 
 

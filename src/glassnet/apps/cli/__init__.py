@@ -10,6 +10,7 @@ import gc
 import io
 import logging
 import os
+import signal
 import sys
 import warnings
 from collections.abc import Iterator
@@ -20,7 +21,7 @@ from pathlib import Path
 import click
 
 from glassnet.apps.cli.output import Messages, say
-from glassnet.errors import GlassnetError
+from glassnet.errors import EXPECTED, in_words
 
 _FIRST_IN_HELP = ("train", "test", "predict", "read", "draw", "teach")
 _IS_WINDOWS = sys.platform == "win32"
@@ -39,11 +40,19 @@ def main() -> None:
     log.setLevel(logging.INFO)
     log.addHandler(Messages())
     warnings.filterwarnings("ignore", module="PIL")  # about odd metadata, in a file that they do not name
+    _unwind_when_ended()
     try:
         _glassnet([*_expanded(sys.argv[1:])] if _IS_WINDOWS else None, prog_name="glassnet")
-    except (GlassnetError, OSError, MemoryError) as error:
-        say(f"Error: {_in_words(error)}")
+    except EXPECTED as error:
+        say(f"Error: {in_words(error)}")
         sys.exit(1)
+
+
+def _unwind_when_ended() -> None:
+    """`kill` and a closed terminal would end Python on the spot, and leave its half-made files behind."""
+    for number in signal.Signals:
+        if number.name in ("SIGTERM", "SIGHUP", "SIGBREAK") and signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, lambda number, _: sys.exit(128 + number))
 
 
 def _expanded(arguments: list[str]) -> Iterator[str]:
@@ -65,6 +74,7 @@ def _quietly_stopped() -> Iterator[None]:
         finally:
             sys.stdout.flush()
     except KeyboardInterrupt:
+        signal.signal(signal.SIGINT, signal.SIG_DFL)  # All is tidy, so a second Ctrl-C may end us at once.
         sys.exit(130)
     except OSError as error:
         if error.errno != errno.EPIPE and not (
@@ -73,14 +83,6 @@ def _quietly_stopped() -> Iterator[None]:
             raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         sys.exit(141)
-
-
-def _in_words(error: Exception) -> str:
-    if isinstance(error, MemoryError):
-        return "there is not enough memory. Use less data, a smaller network or a smaller batch."
-    if isinstance(error, OSError) and error.filename:
-        return f"{error.filename2 or error.filename}: {error.strerror}."
-    return str(error)
 
 
 class _Commands(click.Group):

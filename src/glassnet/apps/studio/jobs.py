@@ -15,7 +15,7 @@ from contextlib import suppress
 from typing import Any
 
 from glassnet.data.workers import watching
-from glassnet.errors import GlassnetError
+from glassnet.errors import EXPECTED, in_words
 
 _PAUSE = 0.1  # seconds between reports of progress
 
@@ -107,5 +107,5 @@ def _run(work: Callable[..., None], connection: Any, arguments: tuple[Any, ...])
     try:
         with suppress(Stopped), watching(line.step):
             work(line, *arguments)
-    except (GlassnetError, OSError, MemoryError) as error:
-        line.tell(error=str(error) or "There is not enough memory.")
+    except EXPECTED as error:
+        line.tell(error=in_words(error))

@@ -25,7 +25,7 @@ from glassnet.apps.studio.review import Review
 from glassnet.apps.studio.runs import Runs
 from glassnet.data.listing import SUFFIXES
 from glassnet.data.sources.arrays import SPLIT_WORDS
-from glassnet.errors import GlassnetError
+from glassnet.errors import EXPECTED, GlassnetError, in_words
 from glassnet.model import Model
 from glassnet.reader.formats import csv_writer
 from glassnet.reader.recogniser import reader_model
@@ -225,8 +225,8 @@ def _endpoint(answer: Callable[[Call], Any]) -> Callable[[Request], Any]:
     async def endpoint(request: Request) -> Response:
         try:
             result = await run_in_threadpool(answer, Call(dict(request.query_params), await request.body()))
-        except (GlassnetError, OSError, ClientDisconnect) as error:
-            return JSONResponse({"error": str(error)}, 404 if isinstance(error, Missing) else 400)
+        except (*EXPECTED, ClientDisconnect) as error:
+            return JSONResponse({"error": in_words(error)}, 404 if isinstance(error, Missing) else 400)
         return result if isinstance(result, Response) else JSONResponse(result)
 
     return endpoint

@@ -2,11 +2,12 @@
 
 import secrets
 import socket
+import sys
 import tempfile
 import threading
 import webbrowser
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager, nullcontext
+from contextlib import closing, contextmanager, nullcontext, suppress
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +19,12 @@ from glassnet.apps.studio.images import jpeg
 from glassnet.apps.studio.looking import look
 from glassnet.apps.studio.project import Project
 from glassnet.apps.studio.routes import Studio
-from glassnet.errors import GlassnetError
+from glassnet.errors import EXPECTED, GlassnetError
 from glassnet.reader.recogniser import reader_model
+
+# On Linux any user can list a browser's arguments, so it gets a private file that leads on to the address.
+# Windows and macOS need no such file, and would hand it to whatever opens .html, which may be an editor.
+_HIDES_ADDRESSES = sys.platform in ("win32", "darwin")
 
 
 def serve(
@@ -60,16 +65,23 @@ def serve(
 
 @contextmanager
 def _opened(address: str, folder: Path) -> Iterator[None]:
-    """Any user can list a browser's arguments, so it gets a private file that leads on to the address."""
+    """Opens the address in a browser, without showing its token to other users of this machine."""
+    with nullcontext(address) if _HIDES_ADDRESSES else _private_redirect(address, folder) as target:
+        threading.Thread(target=webbrowser.open, args=[target], daemon=True).start()
+        yield
+
+
+@contextmanager
+def _private_redirect(address: str, folder: Path) -> Iterator[str]:
     with tempfile.TemporaryDirectory(prefix=".opening-", dir=folder, ignore_cleanup_errors=True) as private:
         page = Path(private) / "studio.html"
         page.write_text(f'<meta http-equiv="refresh" content="0; url={address}">', "utf-8")
-        threading.Thread(target=webbrowser.open, args=[page.as_uri()], daemon=True).start()
-        yield
+        yield page.as_uri()
 
 
 def _warm_up() -> None:
     """Loads the reader and its kernels while the browser opens, so that the first stroke need not wait."""
     stroke = np.full((100, 100), 255, np.uint8)
     stroke[20:80, 46:54] = 0
-    look(reader_model(), jpeg(Image.fromarray(stroke)))
+    with suppress(*EXPECTED):  # The page will meet the same fault, and say so.
+        look(reader_model(), jpeg(Image.fromarray(stroke)))
