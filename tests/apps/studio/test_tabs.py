@@ -7,13 +7,13 @@ import re
 
 import onnx
 import pytest
-from playwright.sync_api import expect
 
 import glassnet
 from glassnet.apps.studio import tasks
 from glassnet.apps.studio.jobs import Line, Stopped
 from glassnet.training.run_state import is_unfinished
 
+expect = pytest.importorskip("playwright.sync_api", reason="needs Playwright and a browser").expect
 expect.set_options(timeout=120_000)
 SEVEN = [(250, 80), (320, 78), (380, 80), (350, 160), (315, 250)]
 MARKUP = "<img src=x onerror=alert(1)>.png"
