@@ -43,16 +43,14 @@ def test_read(number):
 
 def test_studio(studio, number):  # noqa: F811
     assert "<title>" in studio.session.get(studio.address).text
-    assert studio.ask("POST", "look", number.read_bytes()).json()["text"] == "2047"
+    assert studio.ask("POST", "inspection", number.read_bytes()).json()["text"] == "2047"
 
 
 @pytest.mark.parametrize(("module", "library"), [("numba", "Numba"), ("onnxruntime", "ONNX Runtime")])
 def test_a_library_that_cannot_load_is_named_with_its_cure(tmp_path, number, module, library):
     (tmp_path / f"{module}.py").write_text("raise ImportError('DLL load failed: Module not found.')")
     (tmp_path / "model").write_bytes(lzma.decompress((STORED / "alexnet.safetensors.xz").read_bytes()))
-    arguments = (
-        ["train", "--out", tmp_path / "new"] if module == "numba" else ["predict", tmp_path / "model", number]
-    )
+    arguments = ["read", number] if module == "numba" else ["predict", tmp_path / "model", number]
     paths = os.pathsep.join([str(tmp_path), os.environ.get("PYTHONPATH", "")])
     message = run(*arguments, status=1, PYTHONPATH=paths, GLASSNET_CACHE_DIR=str(tmp_path)).stderr
     assert f"{library} cannot be loaded (DLL load failed" in message and "damaged" not in message

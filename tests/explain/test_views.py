@@ -184,8 +184,8 @@ def test_judges_of_a_large_set_learn_from_a_part_but_judge_it_all(monkeypatch):
         return fit(learner, examples, *rest)
 
     monkeypatch.setattr(Learner, "fit", counted)
-    monkeypatch.setattr("glassnet.explain.labels._LESSONS", 300)
-    monkeypatch.setattr("glassnet.explain.labels._LESSONS_A_CLASS", 50)
+    monkeypatch.setattr("glassnet.explain.labels._MOST_EXAMPLES", 300)
+    monkeypatch.setattr("glassnet.explain.labels._MOST_OF_A_CLASS", 50)
     view = explain.suspect_labels(Dataset(("low", "high", "rare"), Split(x, labels)))
     assert sizes == [[100, 100, 20]] * 3
     assert (view.judged.count, view.order[0]) == (3000, wrong)

@@ -18,7 +18,7 @@ from glassnet.nn import Array
 if TYPE_CHECKING:
     from glassnet.backbones.graph import Graph
 
-Tensors = Mapping[str, NDArray[Any]]
+type Tensors = Mapping[str, NDArray[Any]]
 
 ARCHITECTURES = ("dinov2", "alexnet")
 MAX_SIZE = 1036

@@ -13,7 +13,7 @@ from glassnet.errors import loading
 OPSET = 20
 BOOL, UINT8, FLOAT = onnx.TensorProto.BOOL, onnx.TensorProto.UINT8, onnx.TensorProto.FLOAT
 
-Signature = Mapping[str, tuple[int, Sequence[int | str]]]
+type Signature = Mapping[str, tuple[int, Sequence[int | str]]]
 """Each value's element type and its shape for one example."""
 
 

@@ -16,7 +16,7 @@ from glassnet.training.health import layer_name
 if TYPE_CHECKING:
     from glassnet.backbones import Backbone
 
-_BENDS = nn.ReLU | nn.Sigmoid | nn.Tanh
+_ACTIVATIONS = nn.ReLU | nn.GELU | nn.Sigmoid | nn.Tanh
 _BACKBONE_STAGES = 4
 
 
@@ -28,16 +28,16 @@ def layer_outputs(model: Model, network_input: NDArray[Any]) -> dict[str, Array]
 
 
 def stages(model: Model, outputs: dict[str, Array]) -> dict[str, Array]:
-    """Those of `layer_outputs` that tell the story: each bend's, any layer of the user's own, and the
+    """Those of `layer_outputs` that tell the story: each activation's, the user's own layers', and the
     last."""
     layers = model.network.layers
-    kept = [isinstance(layer, _BENDS) or type(layer) not in nn.LAYERS for layer in layers[:-1]]
+    kept = [isinstance(layer, _ACTIVATIONS) or type(layer) not in nn.LAYERS for layer in layers[:-1]]
     return {name: outputs[name] for name, keep in zip(outputs, [*kept, True], strict=True) if keep}
 
 
 def backbone_outputs(backbone: Backbone, picture: NDArray[np.uint8]) -> dict[str, Array]:
-    """The outputs (height, width, channels) of four of a backbone's bends, evenly spread over its depth."""
-    numbers, session = _watching(backbone)
+    """The outputs (height, width, channels) of four of a backbone's activation layers, evenly spread."""
+    numbers, session = _tapped(backbone)
     maps = {}
     for number, (y,) in zip(numbers, session.run(None, {"picture": picture[None]}), strict=True):
         side = math.isqrt(len(y) - 1)  # A transformer has a class token, then a square of patches.
@@ -48,24 +48,26 @@ def backbone_outputs(backbone: Backbone, picture: NDArray[np.uint8]) -> dict[str
 
 
 @functools.lru_cache(1)
-def _watching(backbone: Backbone) -> tuple[list[int], Any]:
-    """The numbers of the bends that are shown, and a session whose outputs they are."""
+def _tapped(backbone: Backbone) -> tuple[list[int], Any]:
+    """The numbers of the activations that are shown, and a session whose outputs they are."""
     from glassnet.backbones.graph import FLOAT, UINT8, Graph, open_session
 
-    bends: list[str] = []
+    activations: list[str] = []
 
-    class Watched(Graph):
+    class Tapped(Graph):
         def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
             value = super().op(kind, *inputs, **attributes)
             if kind in ("Relu", "Gelu"):
-                bends.append(value)
+                activations.append(value)
             return value
 
-    graph = Watched()
+    graph = Tapped()
     backbone.add_to(graph, "picture")
-    numbers = sorted({math.ceil(len(bends) * (n + 1) / _BACKBONE_STAGES) for n in range(_BACKBONE_STAGES)})
-    axes = "chw" if bends[0].startswith("Relu") else "tc"
-    outputs = {bends[number - 1]: (FLOAT, [f"{axis}{number}" for axis in axes]) for number in numbers}
+    numbers = sorted(
+        {math.ceil(len(activations) * (n + 1) / _BACKBONE_STAGES) for n in range(_BACKBONE_STAGES)}
+    )
+    axes = "chw" if activations[0].startswith("Relu") else "tc"
+    outputs = {activations[number - 1]: (FLOAT, [f"{axis}{number}" for axis in axes]) for number in numbers}
     return numbers, open_session(graph.to_bytes({"picture": (UINT8, backbone.shape)}, outputs))
 
 

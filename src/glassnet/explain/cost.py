@@ -21,7 +21,7 @@ from glassnet.explain.view import COLOURS, Panel, View, table
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Matrices = list[list[list[float]]]  # [layer][from unit][to unit]
+type Matrices = list[list[list[float]]]  # [layer][from unit][to unit]
 LARGEST = 64
 
 

@@ -162,12 +162,12 @@ def check_gradient(
 def _check_layer(
     name: str, layer: nn.Layer, x: Array, weights: nn.Weights, run: nn.Run, random: np.random.Generator
 ) -> Iterator[Comparison]:
-    """With a random dy, the layer's way back must give the gradient of C = sum of y dy."""
+    """With a random dy, the layer's backward pass must give the gradient of C = sum of y dy."""
     y, backward = layer.forward(x.copy(), weights, run)
     dy = random.standard_normal(y.shape)
     gradients = {key: np.zeros_like(array) for key, array in weights.items()}
     dx = backward(dy.copy(), gradients)
-    _require_shape(dx, x.shape, f"What the way back of layer {name} returns")
+    _require_shape(dx, x.shape, f"What the backward pass of layer {name} returns")
     for key, values, gradient in [*((key, weights[key], gradients[key]) for key in weights), ("x", x, dx)]:
         yield _compare(
             name, key, values, gradient, lambda: layer.forward(x.copy(), weights, run)[0] * dy, random

@@ -29,7 +29,10 @@ FOLDS = 3
 LIKELY = 0.9  # how sure of another class a judge must be
 _SHOWN = 18
 _JUDGE_STEPS, _FEWEST_STEPS = 300, 60
-_LESSONS, _LESSONS_A_CLASS = 50_000, 1000  # A judge learns from so many examples, or so many a class if more.
+_MOST_EXAMPLES, _MOST_OF_A_CLASS = (
+    50_000,
+    1000,
+)  # A judge learns from so many examples, or so many a class if more.
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -123,7 +126,7 @@ def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) 
     )
     logits = np.zeros((len(examples), len(classes)), np.float32)
     for fold in np.unique(folds[judged]):
-        judge = learner.fit(examples.take(_lessons(examples.labels, folds != fold, seed)), {}, None)
+        judge = learner.fit(examples.take(_training_indices(examples.labels, folds != fold, seed)), {}, None)
         unseen = np.flatnonzero(folds == fold)
         for block in np.array_split(unseen, len(unseen) // 10_000 + 1):
             logits[block] = judge.logits_of(examples.take(block))
@@ -143,10 +146,10 @@ def _quick_recipe(examples: Split) -> Recipe:
     return FAST.override(min_steps=min(_JUDGE_STEPS, max(len(examples) // 6, _FEWEST_STEPS)))
 
 
-def _lessons(labels: NDArray[np.int32], allowed: NDArray[np.bool_], seed: int) -> Indices:
+def _training_indices(labels: NDArray[np.int32], allowed: NDArray[np.bool_], seed: int) -> Indices:
     """What one judge learns from: the `allowed` examples, or of a very large class a random part."""
     order, places = shuffled_by_class(labels, np.flatnonzero(allowed), seed)
-    return np.sort(order[places < max(_LESSONS // (labels.max() + 1), _LESSONS_A_CLASS)])
+    return np.sort(order[places < max(_MOST_EXAMPLES // (labels.max() + 1), _MOST_OF_A_CLASS)])
 
 
 def _folds(examples: Split, seed: int) -> Indices:

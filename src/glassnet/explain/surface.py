@@ -13,7 +13,7 @@ from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.nn import Array
 
-WeightName = tuple[int, str, tuple[int, ...]]  # the layer, its array, and the place in that
+type WeightName = tuple[int, str, tuple[int, ...]]  # the layer, its array, and the place in that
 
 
 def weight_name(weight: WeightName) -> str:

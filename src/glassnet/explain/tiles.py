@@ -13,7 +13,7 @@ from glassnet.explain.view import DIVERGING, PANEL_WIDTH, Panel, literal
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Rgb = NDArray[np.uint8]  # (height, width, 3)
+type Rgb = NDArray[np.uint8]  # (height, width, 3)
 
 
 def as_rgb(example: NDArray[Any]) -> Rgb:

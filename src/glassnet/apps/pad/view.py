@@ -13,7 +13,7 @@ CANVAS = Rect(20, 20, 620, 420)
 SUBMIT, CLEAR, UNDO = Rect(20, 456, 240, 48), Rect(274, 456, 200, 48), Rect(488, 456, 152, 48)
 _ANSWER, _BARS, _SEEN = Rect(660, 20, 320, 132), Rect(660, 164, 320, 204), Rect(660, 380, 320, 124)
 
-Colour = tuple[int, int, int]
+type Colour = tuple[int, int, int]
 GREEN, RED, AMBER, SLATE = (22, 133, 72), (200, 45, 45), (184, 98, 0), (96, 106, 124)
 BLUE = (52, 104, 214)
 _BACK, _CARD, _TEXT, _TRACK = (236, 239, 244), (255, 255, 255), (24, 28, 40), (236, 239, 244)

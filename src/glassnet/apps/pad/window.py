@@ -9,8 +9,8 @@ import pygame
 from pygame import Vector2
 
 from glassnet.apps.pad import view
-from glassnet.apps.pad.backstage import Backstage
 from glassnet.apps.pad.canvas import Canvas
+from glassnet.apps.pad.worker import Worker
 from glassnet.errors import GlassnetError
 from glassnet.reader.glance import Glance
 
@@ -18,13 +18,13 @@ _HINT = "Wrong answer? Type the right one and press Enter, to keep it for glassn
 
 
 class Pad:
-    def __init__(self, backstage: Backstage, submit: Callable[[Glance], None]) -> None:
+    def __init__(self, worker: Worker, submit: Callable[[Glance], None]) -> None:
         self.canvas = Canvas(view.CANVAS.size)
         self.seen: Glance | None = None
         self.typed, self.note, self.submitted = "", _HINT, False
-        self._backstage, self._submit, self._pen_is_down = backstage, submit, False
-        self._looking: Future[Glance] | None = None
-        self._looked_at = self.canvas.edits
+        self._worker, self._submit, self._pen_is_down = worker, submit, False
+        self._pending: Future[Glance] | None = None
+        self._previewed_edits = self.canvas.edits
 
     def handle(self, event: pygame.Event) -> None:
         if event.type == pygame.MOUSEBUTTONDOWN and event.button == pygame.BUTTON_LEFT:
@@ -45,11 +45,14 @@ class Pad:
 
     def follow(self) -> bool:
         """Takes up a finished reading (and then returns True), and asks for another if it is out of date."""
-        news = self._looking is not None and self._looking.done()
-        if self._looking and news:
-            self.seen, self._looking = self._looking.result() if self.canvas.strokes else None, None
-        if self._looking is None and self._looked_at != self.canvas.edits:
-            self._looking, self._looked_at = self._backstage.look(self.canvas.pixels()), self.canvas.edits
+        news = self._pending is not None and self._pending.done()
+        if self._pending and news:
+            self.seen, self._pending = self._pending.result() if self.canvas.strokes else None, None
+        if self._pending is None and self._previewed_edits != self.canvas.edits:
+            self._pending, self._previewed_edits = (
+                self._worker.preview(self.canvas.pixels()),
+                self.canvas.edits,
+            )
         return news
 
     def paint(self, screen: pygame.Surface) -> None:
@@ -85,17 +88,17 @@ class Pad:
     def _enter(self) -> None:
         if self.typed:
             try:
-                self._backstage.save(self.canvas.pixels(), self.typed)
+                self._worker.save(self.canvas.pixels(), self.typed)
             except (GlassnetError, OSError) as error:
                 self.note = str(error)
                 return
-            label, folder = self.typed, self._backstage.corrections
+            label, folder = self.typed, self._worker.corrections
             self._edit(self.canvas.clear)
             self.note = (
                 f"Saved as {label}. When you have a few: glassnet teach {folder} --out mine.safetensors"
             )
         elif self.canvas.strokes and not self.submitted:
-            self.seen = self._backstage.look(self.canvas.pixels()).result()
+            self.seen = self._worker.preview(self.canvas.pixels()).result()
             if self.seen.text:
                 self.submitted = True
                 self._submit(self.seen)
@@ -103,9 +106,9 @@ class Pad:
 
 def open_pad(model_file: Path | None, corrections: Path, submit: Callable[[Glance], None]) -> None:
     """Shows the window until it is closed. `submit` is given each answer that the user submits."""
-    with closing(Backstage(model_file, corrections)) as backstage:
-        pad = Pad(backstage, submit)
-        backstage.look(pad.canvas.pixels()).result()  # a bad model is refused before a window opens
+    with closing(Worker(model_file, corrections)) as worker:
+        pad = Pad(worker, submit)
+        worker.preview(pad.canvas.pixels()).result()  # a bad model is refused before a window opens
         try:
             _show(pad, _window())
         finally:

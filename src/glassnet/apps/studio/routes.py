@@ -18,8 +18,8 @@ from starlette.staticfiles import StaticFiles
 
 from glassnet.apps.studio import classes, tasks
 from glassnet.apps.studio.images import jpeg
+from glassnet.apps.studio.inspection import inspect_picture, kept_model
 from glassnet.apps.studio.jobs import Job
-from glassnet.apps.studio.looking import kept_model, look
 from glassnet.apps.studio.project import OWN_CLASSES, Missing, Project, read_json
 from glassnet.apps.studio.review import Review
 from glassnet.apps.studio.runs import Runs
@@ -106,9 +106,9 @@ class Studio:
             "fewest_lessons": FEWEST_PICTURES,
         }
 
-    def post_look(self, call: Call) -> Any:
+    def post_inspection(self, call: Call) -> Any:
         run = call.query.get("run")
-        return look(kept_model(self._runs.model_file(run)) if run else self.reader(), call.body)
+        return inspect_picture(kept_model(self._runs.model_file(run)) if run else self.reader(), call.body)
 
     def get_pages(self, call: Call) -> Any:
         return self._review.readings()

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from glassnet.apps.studio import tasks
+from glassnet.apps.studio.inspection import kept_model
 from glassnet.apps.studio.jobs import Job
-from glassnet.apps.studio.looking import kept_model
 from glassnet.apps.studio.project import Missing, Project, plain_stem, read_json, write_json
 from glassnet.errors import GlassnetError
 from glassnet.model import load_model

@@ -16,7 +16,7 @@ from PIL import Image
 
 from glassnet.apps.studio.guard import Guard
 from glassnet.apps.studio.images import jpeg
-from glassnet.apps.studio.looking import look
+from glassnet.apps.studio.inspection import inspect_picture
 from glassnet.apps.studio.project import Project
 from glassnet.apps.studio.routes import Studio
 from glassnet.errors import EXPECTED, GlassnetError
@@ -84,4 +84,4 @@ def _warm_up() -> None:
     stroke = np.full((100, 100), 255, np.uint8)
     stroke[20:80, 46:54] = 0
     with suppress(*EXPECTED):  # The page will meet the same fault, and say so.
-        look(reader_model(), jpeg(Image.fromarray(stroke)))
+        inspect_picture(reader_model(), jpeg(Image.fromarray(stroke)))

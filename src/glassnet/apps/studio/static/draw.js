@@ -13,7 +13,7 @@ let strokes = JSON.parse(sessionStorage.strokes ?? "[]");
 let pointer = null; // the one that is drawing
 let picture = null;
 let runs = [];
-let lookTimer = null;
+let inspectionTimer = null;
 
 export async function refresh() {
   runs = (await ask("GET", "runs")).filter((run) => run.has_model && run.takes !== "rows");
@@ -28,24 +28,24 @@ export function tryRun(name) {
 
 const isBlank = () => !camera.isOn && !picture && !strokes.length;
 
-const look = latest(async () => {
+const inspect = latest(async () => {
   const body = isBlank() ? null : camera.isOn ? camera.snap() : (picture ?? asFile(canvas, "drawing.png"));
-  const answer = body && (await ask("POST", "look", { run: menu.value }, body));
+  const answer = body && (await ask("POST", "inspection", { run: menu.value }, body));
   show(isBlank() ? null : answer);
-  if (camera.isOn) requestAnimationFrame(look);
+  if (camera.isOn) requestAnimationFrame(inspect);
 });
 
 function changed() {
   paint();
-  clearTimeout(lookTimer);
-  lookTimer = null;
-  look();
+  clearTimeout(inspectionTimer);
+  inspectionTimer = null;
+  inspect();
 }
 
-/** Mid-stroke the network looks only now and then, so that it is usually free when the pen lifts. */
+/** Mid-stroke the network is asked only now and then, so that it is usually free when the pen lifts. */
 function strokeGrew() {
   paint();
-  lookTimer ??= setTimeout(changed, MID_STROKE);
+  inspectionTimer ??= setTimeout(changed, MID_STROKE);
 }
 
 function paint() {
@@ -111,7 +111,7 @@ canvas.onpointermove = (event) => {
 };
 canvas.onlostpointercapture = (event) => {
   if (event.pointerId === pointer) pointer = null;
-  if (lookTimer) changed();
+  if (inspectionTimer) changed();
   sessionStorage.strokes = JSON.stringify(strokes);
 };
 

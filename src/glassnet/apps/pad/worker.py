@@ -20,14 +20,14 @@ if TYPE_CHECKING:
     from glassnet.model import Model
 
 
-class Backstage:
+class Worker:
     def __init__(self, model_file: Path | None, corrections: Path) -> None:
         self._model_file, self.corrections = model_file, corrections
         context = multiprocessing.get_context("spawn")
         self._pool = ProcessPoolExecutor(1, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
 
-    def look(self, pixels: NDArray[np.uint8]) -> Future[Glance]:
-        return self._pool.submit(_look, self._model_file, pixels)
+    def preview(self, pixels: NDArray[np.uint8]) -> Future[Glance]:
+        return self._pool.submit(_preview, self._model_file, pixels)
 
     def save(self, pixels: NDArray[np.uint8], label: str) -> Path:
         return self._pool.submit(_save, self.corrections, pixels, label).result()
@@ -49,7 +49,7 @@ def _model(file: Path | None) -> Model:
     return model if isinstance(model.decoder, Classes) else reader_model(model)
 
 
-def _look(file: Path | None, pixels: NDArray[np.uint8]) -> Glance:
+def _preview(file: Path | None, pixels: NDArray[np.uint8]) -> Glance:
     return glance(_model(file), pixels)
 
 

@@ -1,8 +1,8 @@
 """Time and peak memory of each command and Python call, on a tiny input, a usual one and one ten times that.
 
-    python benchmarks/doors.py ../shared/data FASHION_MNIST_FOLDER [--work FOLDER] [WORDS...]
+    python benchmarks/interfaces.py ../shared/data FASHION_MNIST_FOLDER [--work FOLDER] [WORDS...]
 
-WORDS choose the doors whose names hold them. Each figure is one whole process, with kernels compiled and no
+WORDS choose the rows whose names hold them. Each figure is one whole process, with kernels compiled and no
 pictures or features cached. The inputs are made once, in the work folder. It needs Linux or macOS.
 """
 
@@ -17,8 +17,8 @@ from multiprocessing import get_context
 from pathlib import Path
 
 PYTHON = "import glassnet, glob, numpy; "
-# Each door's command or Python line, and what takes the place of {} in it.
-DOORS = {
+# Each interface's command or Python line, and what takes the place of {} in it.
+INTERFACES = {
     "train, Fashion-MNIST": ("train fashion-{}.npz --out out --force", (600, 60_000, 600_000)),
     "train, colour 37 x 45, 100 classes": ("train colour-{}.npz --out out --force", (500, 5000, 50_000)),
     "train, CSV of pixels": ("train rows-{}.csv --out out --force", (600, 6000, 60_000)),
@@ -148,7 +148,7 @@ if __name__ == "__main__":
     parser.add_argument("shared", type=lambda text: Path(text).resolve())
     parser.add_argument("fashion", type=lambda text: Path(text).resolve())
     parser.add_argument("words", nargs="*")
-    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "glassnet-doors"))
+    parser.add_argument("--work", type=Path, default=Path(tempfile.gettempdir(), "glassnet-interfaces"))
     arguments = parser.parse_intermixed_args()
     arguments.work.mkdir(exist_ok=True)
     os.chdir(arguments.work)
@@ -157,8 +157,8 @@ if __name__ == "__main__":
         # In another process: a child's peak memory starts from its parent's.
         with get_context("spawn").Pool(1) as pool:
             pool.apply(make_inputs, (arguments.shared, arguments.fashion))
-    print("| door | tiny | usual | larger |\n|---|---|---|---|")
-    for name, (line, sizes) in DOORS.items():
+    print("| interface | tiny | usual | larger |\n|---|---|---|---|")
+    for name, (line, sizes) in INTERFACES.items():
         if any(word in name for word in arguments.words or [""]):
             labels = [f"{size:,}" if isinstance(size, int) else size.split()[0] for size in sizes]
             cells = [

@@ -15,7 +15,7 @@ from glassnet.reader.glance import glance
 
 _SHEET_WIDTH = 560  # values; a wide map gets fewer channels in a row
 _NARROWEST = 24
-_MOST_CHANCES = 10
+_MOST_PROBABILITIES = 10
 
 
 def kept_model(path: Path) -> Model:
@@ -28,9 +28,9 @@ def _opened(path: Path, _changed: int) -> Model:
     return load_model(path)
 
 
-def look(model: Model, picture: bytes) -> dict[str, Any]:
+def inspect_picture(model: Model, picture: bytes) -> dict[str, Any]:
     answer = glance(model, picture)
-    likeliest = sorted(answer.chances, key=lambda name: -answer.chances[name])[:_MOST_CHANCES]
+    likeliest = sorted(answer.chances, key=lambda name: -answer.chances[name])[:_MOST_PROBABILITIES]
     chances = [(name, p) for name, p in answer.chances.items() if name in likeliest]
     result = {"text": answer.text, "confidence": answer.confidence, "sure": answer.sure, "chances": chances}
     if answer.seen is None:
