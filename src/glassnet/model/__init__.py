@@ -1,8 +1,8 @@
 """The one Model, its file, and how good it is."""
 
 from glassnet.model.calibration import Calibration
-from glassnet.model.decoders import Alphabet, Classes
+from glassnet.model.decoders import Alphabet, Classes, Maps
 from glassnet.model.file import load_model
 from glassnet.model.model import Model, Prediction
 
-__all__ = ["Alphabet", "Calibration", "Classes", "Model", "Prediction", "load_model"]
+__all__ = ["Alphabet", "Calibration", "Classes", "Maps", "Model", "Prediction", "load_model"]

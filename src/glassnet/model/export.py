@@ -11,7 +11,7 @@ from glassnet import nn
 from glassnet.backbones.graph import BOOL, FLOAT, UINT8, Graph
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
-from glassnet.model.decoders import Alphabet
+from glassnet.model.decoders import Classes
 from glassnet.model.model import Model
 from glassnet.nn.containers import of_part
 from glassnet.nn.windows import pair
@@ -102,7 +102,7 @@ def export_onnx(model: Model, path: Path) -> None:
         x = graph.op("Neg", graph.op("Softplus", graph.op("Neg", x)))
     graph.name(graph.op("Softmax", x), "probabilities")
 
-    if isinstance(model.decoder, Alphabet):
+    if not isinstance(model.decoder, Classes):
         data = graph.to_bytes(
             {name: (kind, [shape[0], "width", shape[2]])},
             {"probabilities": (FLOAT, [layout.output_shape[0], "steps", model.decoder.outputs])},

@@ -16,7 +16,7 @@ from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
 from glassnet.model.calibration import Calibration
-from glassnet.model.decoders import Alphabet, Classes
+from glassnet.model.decoders import Alphabet, Classes, Maps
 from glassnet.model.model import Model
 from glassnet.nn import Array, Layer, Network, loss_from_description
 from glassnet.nn.description import describe, rebuild
@@ -115,7 +115,7 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
             raise ValueError("its backbone does not take its pictures")
     network = Network.from_description(description["network"], layers)
     layout = network.layout((backbone.width,) if backbone else preparation.shape)
-    decoder: Any = rebuild(description["decoder"], (Classes, Alphabet))
+    decoder: Any = rebuild(description["decoder"], (Classes, Alphabet, Maps))
     if isinstance(decoder, Classes):
         fits = layout.output_shape == (decoder.outputs,) and all(type(name) is str for name in decoder.names)
     else:

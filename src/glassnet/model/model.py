@@ -15,7 +15,7 @@ from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
 from glassnet.model.calibration import Calibration
-from glassnet.model.decoders import Alphabet, Classes
+from glassnet.model.decoders import Alphabet, Classes, Maps
 from glassnet.nn import Array, Conv, CrossEntropy, Layout, Loss, Network
 
 if TYPE_CHECKING:
@@ -52,7 +52,7 @@ class Model:
     network: Network
     parameters: Array
     state: Array
-    decoder: Classes | Alphabet
+    decoder: Classes | Alphabet | Maps
     loss: Loss = field(default_factory=CrossEntropy)
     calibration: Calibration = field(default_factory=Calibration)
     backbone: Backbone | None = None
