@@ -3,7 +3,8 @@
 import time
 
 from glassnet.kernels.processor import LANES, WIDEST_TILE, tile_rows
-from glassnet.kernels.tape import Tape, allocate, replay, thread_count
+from glassnet.kernels.tape import Tape, allocate, replay
+from glassnet.kernels.threads import thread_count
 from glassnet.nn.fused.geometry import offsets
 from glassnet.nn.fused.products import multiply
 

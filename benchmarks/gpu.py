@@ -12,14 +12,14 @@ from torch import nn
 
 import glassnet
 from glassnet.data.preparation import Preparation
-from glassnet.training.engine import find_device
 from glassnet.training.initialisation import untrained
 from glassnet.training.loop import fit
+from glassnet.training.pytorch.devices import open_device
 from glassnet.training.recipes import FAST
 from glassnet.training.sources import Examples
 
 data, name = glassnet.load_data(sys.argv[1]), sys.argv[2] if len(sys.argv) > 2 else "cuda"
-device, preparation = find_device(name), Preparation.learn(data.train.inputs)
+device, preparation = open_device(name), Preparation.learn(data.train.inputs)
 start = untrained(FAST, preparation, preparation.shape, data.classes, 0, None)
 x = torch.tensor(start.normalised(data.train.inputs), device=device).permute(0, 3, 1, 2)
 y = torch.tensor(data.train.labels, device=device).long()

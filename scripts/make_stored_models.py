@@ -17,7 +17,8 @@ from glassnet import nn
 from glassnet.backbones import Backbone, alexnet
 from glassnet.data.preparation import Preparation
 from glassnet.model import Alphabet, Calibration, Classes, Model
-from glassnet.model.file import FORMAT
+from glassnet.model.familiarity import Familiarity
+from glassnet.model.migration import FORMAT
 
 FOLDER = Path(__file__).parents[1] / "tests" / "model" / "stored" / f"format-{FORMAT}"
 random = np.random.default_rng(0)
@@ -36,7 +37,6 @@ def on_backbone(name: str, taps: tuple, tensors: dict) -> Model:
     features = np.stack([backbone.features(preparation.prepare(digit)) for digit in digits])
     preparation = replace(preparation, mean=(0,), std=(features.astype(float).std(),))
     parameters = made_up((network.layout((backbone.width,)).parameters.size,), 0.05)
-    calibration = Calibration(0.5, 0.3).knowing(backbone.looks(features), np.arange(len(digits)))
     classes = Classes(("a", "ü", "猫"))
     return Model(
         preparation,
@@ -44,7 +44,8 @@ def on_backbone(name: str, taps: tuple, tensors: dict) -> Model:
         parameters,
         np.zeros(0, "f4"),
         classes,
-        calibration=calibration,
+        calibration=Calibration(0.5, 0.3),
+        familiarity=Familiarity.learn(backbone.looks(features), np.arange(len(digits))),
         backbone=backbone,
     )
 
@@ -52,7 +53,7 @@ def on_backbone(name: str, taps: tuple, tensors: dict) -> Model:
 def models() -> dict[str, Model]:
     layers = nn.Conv(8, 5, stride=2), nn.BatchNorm(), nn.ReLU(), nn.MaxPool(3), nn.Flatten(), nn.Dense(10)
     few = replace(data, train=data.train.take(np.arange(1000)))
-    options = {"network": nn.Network(*layers), "epochs": 12}
+    options = {"network": nn.Network(*layers), "epochs": 12, "valid": 0}
     line = nn.Network(nn.Conv(6, (28, 4), stride=(1, 4)), nn.Tanh(), nn.Conv(4, 1))
     first_block = {
         name: np.resize(random.integers(-63, 64, 211, np.int8), tensor.shape)

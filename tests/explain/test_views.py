@@ -179,9 +179,9 @@ def test_judges_of_a_large_set_learn_from_a_part_but_judge_it_all(monkeypatch):
     labels[wrong] = 0
     sizes, fit = [], Learner.fit
 
-    def counted(learner, examples, *rest):
-        sizes.append(np.bincount(examples.labels).tolist())
-        return fit(learner, examples, *rest)
+    def counted(learner, splits, *rest):
+        sizes.append(np.bincount(splits.train.labels).tolist())
+        return fit(learner, splits, *rest)
 
     monkeypatch.setattr(Learner, "fit", counted)
     monkeypatch.setattr("glassnet.explain.labels._MOST_EXAMPLES", 300)

@@ -11,7 +11,8 @@ import pytest
 
 from glassnet import GlassnetError
 from glassnet.kernels import processor
-from glassnet.kernels.tape import EachStep, Tape, replay, thread_count
+from glassnet.kernels.tape import EachStep, Tape, replay
+from glassnet.kernels.threads import thread_count
 
 USE_A_KERNEL = """
 import logging, sys, numpy

@@ -85,7 +85,7 @@ def test_a_users_layer_is_built_only_from_the_class_given(tmp_path):
 @pytest.mark.parametrize(
     ("lie", "cause"),
     [
-        (lambda about, tensors: about.update(format=2), "Upgrade glassnet"),
+        (lambda about, tensors: about.update(format=99), "Upgrade glassnet"),
         (lambda about, tensors: about.pop("loss"), "lacks 'loss'"),
         (lambda about, tensors: about["decoder"]["names"].pop(), "do not match its classes"),
         (lambda about, tensors: about["network"][9].update(units=10**12), "do not match its network"),

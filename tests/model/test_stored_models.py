@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from glassnet import load_data, load_model, train
-from glassnet.model.file import FORMAT
+from glassnet.model.migration import FORMAT
 
 STORED = Path(__file__).parent / "stored"
 FORMATS = [f"format-{number}" for number in range(1, FORMAT + 1)]

@@ -18,7 +18,8 @@ from glassnet.model.decoders import Alphabet, Classes
 from glassnet.training import loop, optimisers
 from glassnet.training.loop import Diverged, fit
 from glassnet.training.recipe import Recipe
-from glassnet.training.run_state import is_unfinished, resumed_recipe
+from glassnet.training.resuming import resumed_recipe
+from glassnet.training.run_state import is_unfinished
 from glassnet.training.sources import Examples
 
 RNG = np.random.default_rng(0)

@@ -23,12 +23,13 @@ from glassnet.model.decoders import Alphabet, Classes
 from glassnet.nn.randomness import batch_keys
 from glassnet.training import optimisers
 from glassnet.training.defaults import NAMED
-from glassnet.training.engine import start_engine
+from glassnet.training.devices import find_engine
 from glassnet.training.loop import fit
 from glassnet.training.pytorch import layers
 from glassnet.training.pytorch.engine import TorchEngine
 from glassnet.training.recipe import PRECISIONS, Recipe
-from glassnet.training.run_state import is_unfinished, resumed_recipe
+from glassnet.training.resuming import resumed_recipe
+from glassnet.training.run_state import is_unfinished
 from glassnet.training.sources import Batches, Examples
 
 needs_gpu = [
@@ -67,7 +68,7 @@ def trained(recipe, device, model=None, **options):
 def reports(model, recipe, batches, device, total=400):
     steps, batch = batches.order.shape
     arguments = batches, batch_keys(0, 0, steps, batch), optimisers.settings(recipe, np.arange(steps), total)
-    return [start_engine(model, recipe, name).run(*arguments) for name in ("cpu", device)]
+    return [find_engine(name)(model, recipe).run(*arguments) for name in ("cpu", device)]
 
 
 def test_every_layer_and_loss_has_its_translation():

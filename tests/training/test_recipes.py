@@ -31,7 +31,7 @@ def test_every_recipe_fits_any_size_of_picture(recipe, height, width, channels):
     layout = network.layout((height, width, channels))
     assert layout.output_shape == (7,)
     assert not recipe.convolutions or layout.parameters.size < 1_000_000
-    assert Recipe.from_description(json.loads(json.dumps(recipe.describe())), network) == recipe
+    assert Recipe.from_description(json.loads(json.dumps(recipe.describe())), network, recipe.loss) == recipe
 
 
 def test_another_optimiser_brings_its_own_rate_and_momentum():

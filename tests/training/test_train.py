@@ -83,7 +83,7 @@ def test_a_small_class_is_not_drowned(digits, monkeypatch):
     data = Dataset(digits.classes, only(digits.train, 500, 20), test=only(digits.test, 100, 100))
     model = train(data, "softmax", epochs=3)
     assert model.classes == ("4", "9")
-    monkeypatch.setattr("glassnet.training.learner.balanced_epoch", lambda labels: None)
+    monkeypatch.setattr("glassnet.training.learner.balanced_epoch", lambda labels: np.arange(len(labels)))
     evened, drowned = evaluate(model, data), evaluate(train(data, "softmax", epochs=3, valid=0), data)
     assert evened.per_class["9"] > drowned.per_class["9"] + 0.2
     assert evened.accuracy > drowned.accuracy + 0.1

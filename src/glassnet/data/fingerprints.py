@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from glassnet.data.dataset import Indices, Split
 
-SKETCH_BITS = 256
 RESAVED = 24  # bits in which a scaled or recompressed copy's sketch may differ from the original's
 _SKETCH_SIDE = 64
 
@@ -43,37 +42,49 @@ def sketch_distances(
     signs = np.unpackbits(others, axis=1).astype(np.float32) - 0.5
     for start in range(0, len(some), 256):
         block = np.unpackbits(some[start : start + 256], axis=1).astype(np.float32) - 0.5
-        yield np.arange(start, start + len(block)), SKETCH_BITS / 2 - 2 * block @ signs.T
+        yield np.arange(start, start + len(block)), signs.shape[1] / 2 - 2 * block @ signs.T
+
+
+def concealed(sketched: NDArray[np.uint8]) -> NDArray[np.uint8]:
+    """(n, 16): one half of each sketch, XOR the other. A sketch shows its photo's outlines; this shows none.
+
+    Sketches that differ in a few bits still do.
+    """
+    return sketched[:, :16] ^ sketched[:, 16:]
 
 
 @dataclass(frozen=True, eq=False)
 class Learned:
-    """What a model remembers of its training examples: their sorted fingerprints, and photos' sketches."""
+    """What a model remembers of its training examples: their sorted fingerprints, photos' concealed sketches,
+    and one hash of which example had which label in its latest run."""
 
     fingerprints: NDArray[np.uint64]
     sketches: NDArray[np.uint8] | None = None
+    labelling: NDArray[np.uint64] | None = None
 
     def __post_init__(self) -> None:
         if self.fingerprints.ndim != 1 or self.fingerprints.dtype != np.uint64 or not self.fingerprints.size:
             raise ValueError("its fingerprints are malformed")
         if self.sketches is not None and (
-            self.sketches.shape[1:] != (32,) or self.sketches.dtype != np.uint8
+            self.sketches.shape[1:] != (16,) or self.sketches.dtype != np.uint8
         ):
             raise ValueError("its sketches are malformed")
 
     @classmethod
-    def of(cls, split: Split) -> Learned:
-        own = sketches(split)
+    def of(cls, split: Split, kept: Indices | slice = slice(None)) -> Learned:
+        own, hashes = sketches(split), fingerprints(split)[kept]
         if own is not None:
+            own = concealed(own[kept])
             # A fixed camera takes different pictures with one sketch. Such a sketch proves nothing.
             twins = np.concatenate([(bits <= RESAVED).sum(axis=1) for _, bits in sketch_distances(own, own)])
             own = own[twins <= 2] if np.mean(twins > 1) < 0.5 else None
-        return cls(np.sort(fingerprints(split), axis=None), own)
+        labelling = hashes[:, 0] @ (2 * split.labels[kept, None].astype(np.uint64) + 1)
+        return cls(np.sort(hashes, axis=None), own, labelling)
 
     def __or__(self, other: Learned) -> Learned:
         both = [each for each in (self.sketches, other.sketches) if each is not None]
         sketched = np.unique(np.concatenate(both), axis=0) if both else None
-        return Learned(np.union1d(self.fingerprints, other.fingerprints), sketched)
+        return Learned(np.union1d(self.fingerprints, other.fingerprints), sketched, other.labelling)
 
     def includes(self, split: Split) -> NDArray[np.bool_]:
         """Which of the split's examples (n,) were learned from, or are copies of such."""
@@ -84,6 +95,6 @@ class Learned:
             )
         )
         if self.sketches is not None and (sketched := sketches(split)) is not None:
-            for rows, bits in sketch_distances(sketched, self.sketches):
+            for rows, bits in sketch_distances(concealed(sketched), self.sketches):
                 found[rows] |= (bits <= RESAVED).any(axis=1)
         return found

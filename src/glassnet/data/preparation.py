@@ -42,7 +42,7 @@ class Preparation:
         std = np.sqrt(sum(np.square(block - mean).sum(axis=0) for block in _blocks(values)) / len(values))
         # A feature that is nearly always the same, such as a corner pixel, must not be magnified.
         if inputs.ndim == 2:
-            from glassnet.data.workers import in_parallel  # which loads LLVM, and opening a model need not
+            from glassnet.data.workers import in_parallel
 
             ends = in_parallel(
                 lambda block: (block.min(axis=0), block.max(axis=0)), _blocks(inputs), "Scaling"

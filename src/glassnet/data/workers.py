@@ -13,7 +13,7 @@ from itertools import islice
 from typing import TYPE_CHECKING, Any
 
 from glassnet.errors import GlassnetError
-from glassnet.kernels.tape import thread_count
+from glassnet.kernels.threads import thread_count
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -95,10 +95,10 @@ def learning_curves(runs: Model | Mapping[str, Model | History], *, test: bool =
     The test split's curves are drawn only with `test`, and need a run that recorded them.
     """
     if isinstance(runs, Model):
-        runs = {runs.record.get("recipe", {}).get("name", "the run"): runs}
+        runs = {runs.record.recipe_name or "the run": runs}
     curves = []
     for name, run in runs.items():
-        history = run.record.get("history") if isinstance(run, Model) else run
+        history: History = run.record.history if isinstance(run, Model) else run
         if not history:
             raise GlassnetError(f"{name} holds no history of its training, so it has no curves.")
         if test and not any("test" in entry for entry in history):

@@ -87,5 +87,5 @@ def check_health(model: Model, data: Dataset) -> Health:
     layers = vital_signs(model, inputs, labels, _EXAMPLES)
     accuracy = float(model.loss.correct(model.logits(inputs), labels).mean())
     # A network that has learned its examples has saturated units and small gradients by right.
-    problems = [] if accuracy >= _LEARNED else diagnose(layers, trained=bool(model.record.get("step")))
+    problems = [] if accuracy >= _LEARNED else diagnose(layers, trained=bool(model.record.run))
     return Health(layers, problems, accuracy)

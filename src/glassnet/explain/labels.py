@@ -21,9 +21,11 @@ from glassnet.model import Calibration, Model
 from glassnet.model.evaluation import Evaluation
 from glassnet.nn import Array
 from glassnet.training.defaults import TRANSFER
+from glassnet.training.holdout import Splits, assign_folds
 from glassnet.training.learner import Learner
 from glassnet.training.recipe import Recipe
 from glassnet.training.recipes import FAST, MLP
+from glassnet.training.settings import Settings
 
 FOLDS = 3
 LIKELY = 0.9  # how sure of another class a judge must be
@@ -121,12 +123,12 @@ def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) 
     judged = np.flatnonzero(folds >= 0)
     if len(classes) < 2 or not len(judged):
         raise GlassnetError(f"{data.name} has too few different examples to judge its labels. Add more.")
-    learner = Learner(
-        classes, recipe, None, backbone, seed, {"test_curve": False}, None, None, None, is_repeat=True
-    )
+    learner = Learner(classes, Settings(recipe, backbone=backbone, seed=seed), is_repeat=True)
     logits = np.zeros((len(examples), len(classes)), np.float32)
     for fold in np.unique(folds[judged]):
-        judge = learner.fit(examples.take(_training_indices(examples.labels, folds != fold, seed)), {}, None)
+        judge = learner.fit(
+            Splits.whole(examples.take(_training_indices(examples.labels, folds != fold, seed)))
+        )
         unseen = np.flatnonzero(folds == fold)
         for block in np.array_split(unseen, len(unseen) // 10_000 + 1):
             logits[block] = judge.logits_of(examples.take(block))
@@ -154,9 +156,7 @@ def _training_indices(labels: NDArray[np.int32], allowed: NDArray[np.bool_], see
 
 def _folds(examples: Split, seed: int) -> Indices:
     """Each example's fold, or -1 if every judge must learn from it."""
-    _, firsts, group = np.unique(find_groups(examples, warn=False), return_index=True, return_inverse=True)
-    classes, order = examples.labels[firsts], np.random.default_rng(seed).permutation(len(firsts))
-    folds = np.empty(len(firsts), np.intp)
-    folds[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(firsts)) % FOLDS
-    is_small = np.bincount(classes, minlength=examples.labels.max() + 1) < FOLDS
-    return np.where(is_small[examples.labels], -1, folds[group])
+    groups = find_groups(examples, warn=False)
+    firsts = np.unique(groups, return_index=True)[1]
+    is_small = np.bincount(examples.labels[firsts], minlength=int(examples.labels.max()) + 1) < FOLDS
+    return np.where(is_small[examples.labels], -1, assign_folds(examples.labels, groups, FOLDS, seed))

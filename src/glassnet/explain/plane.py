@@ -11,7 +11,7 @@ from glassnet.errors import GlassnetError
 from glassnet.explain.examples import training_sample, training_split
 from glassnet.explain.landscape import check_grid, draw_contours
 from glassnet.explain.view import INK, RED, Panel, View
-from glassnet.model import Model
+from glassnet.model import Model, Record
 from glassnet.nn import Array
 from glassnet.training.class_balance import balanced_epoch
 from glassnet.training.loop import Progress, fit
@@ -118,12 +118,13 @@ def _train_again(
     model: Model, data: Dataset, progress: Callable[[Progress], object] | None
 ) -> tuple[list[int], Array, Array]:
     """Steps along the run, with the parameters and the state at each."""
-    if "recipe" not in model.record or "features" in model.record or model.record["first_step"]:
+    record = model.record
+    if not (record.recipe and record.run) or record.features or record.run.first_step:
         raise GlassnetError(
             "This model did not come from one run that can be repeated, as one from transfer or one that "
             "was trained further does not. Use another."
         )
-    recipe, seed = Recipe.from_description(model.record["recipe"], model.network), model.record["seed"]
+    recipe, seed = Recipe.from_description(record.recipe, model.network, model.loss), record.run.seed
     split = training_split(model, data)
     if model.learned and (learned := model.learned.includes(split)).any():
         split = split.take(np.flatnonzero(learned))
@@ -137,7 +138,7 @@ def _train_again(
         if progress:
             progress(now)
 
-    start = replace(model, parameters=first[0].copy(), state=first[1].copy(), record={}, optimiser={})
+    start = replace(model, parameters=first[0].copy(), state=first[1].copy(), record=Record(), optimiser={})
     source = Examples(
         model.inputs_of(split), split.labels, recipe.batch_size, seed, balanced_epoch(split.labels)
     )

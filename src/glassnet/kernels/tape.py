@@ -4,7 +4,6 @@ import array
 import ctypes
 import functools
 import math
-import os
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -14,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from glassnet.errors import GlassnetError
 from glassnet.kernels.native import kernel
 
 WORDS = 17  # of a call: the kernel's address, then its arguments
@@ -42,17 +40,6 @@ def allocate_copy(values: NDArray[Any], dtype: DTypeLike = np.float32) -> NDArra
     copy = allocate(values.shape, dtype)
     copy[...] = values
     return copy
-
-
-def thread_count() -> int:
-    """GLASSNET_THREADS, else the cores that this process may use, up to 8."""
-    if chosen := os.environ.get("GLASSNET_THREADS"):
-        if not chosen.isdecimal() or int(chosen) == 0:
-            raise GlassnetError(
-                f"GLASSNET_THREADS is {chosen!r}. Set it to a whole number from 1, or unset it."
-            )
-        return int(chosen)
-    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
 
 
 class EachStep(NamedTuple):

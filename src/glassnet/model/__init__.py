@@ -2,7 +2,7 @@
 
 from glassnet.model.calibration import Calibration
 from glassnet.model.decoders import Alphabet, Classes, Maps
-from glassnet.model.file import load_model
-from glassnet.model.model import Model, Prediction
+from glassnet.model.model import Model, Prediction, load_model
+from glassnet.model.record import Record
 
-__all__ = ["Alphabet", "Calibration", "Classes", "Maps", "Model", "Prediction", "load_model"]
+__all__ = ["Alphabet", "Calibration", "Classes", "Maps", "Model", "Prediction", "Record", "load_model"]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from glassnet.data import Dataset, Split
 from glassnet.data.listing import folded
 from glassnet.errors import GlassnetError
-from glassnet.model.model import Model
+from glassnet.model.parts import Parts
 from glassnet.nn import Array
 
 log = logging.getLogger("glassnet")
@@ -71,7 +71,7 @@ def accuracy_in_words(accuracy: float, count: int) -> str:
     return f"{accuracy:.{places}%} (95% interval {low:.{places}%} to {high:.{places}%}) on {count:,} examples"
 
 
-def evaluate(model: Model, data: Dataset, *, allow_learned: bool = False) -> Evaluation:
+def evaluate(model: Parts, data: Dataset, *, allow_learned: bool = False) -> Evaluation:
     """Score the test split if there is one, else all the data, matching classes by name.
 
     Examples that the model learned from are left out. If that is all of them, it is an error unless
@@ -118,7 +118,6 @@ def _some(names: list[str] | tuple[str, ...]) -> str:
     return ", ".join(names[:6]) + (", ..." if len(names) > 6 else "")
 
 
-def _earlier_score(model: Model) -> str:
-    accuracy = model.record.get("accuracy", {})
-    held_out = accuracy.get("test", accuracy.get("valid"))
-    return "" if held_out is None else f" In training, it scored {held_out:.1%} on examples set aside."
+def _earlier_score(model: Parts) -> str:
+    score = model.record.held_out_score
+    return f" In training, it scored {score.accuracy:.1%} on examples set aside." if score else ""

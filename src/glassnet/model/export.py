@@ -12,7 +12,7 @@ from glassnet.backbones.graph import BOOL, FLOAT, UINT8, Graph
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
 from glassnet.model.decoders import Classes
-from glassnet.model.model import Model
+from glassnet.model.parts import Parts
 from glassnet.nn.containers import of_part
 from glassnet.nn.windows import pair
 
@@ -76,7 +76,7 @@ LAYERS: dict[type[nn.Layer], Callable[[Graph, Any, str, nn.Weights], str]] = {
 }
 
 
-def export_onnx(model: Model, path: Path) -> None:
+def export_onnx(model: Parts, path: Path) -> None:
     """The input is `pictures`, uint8 (n, height, width, channels), or `features`, float32 (n, features).
 
     A classifier's outputs are `probabilities` (n, classes) and `sure` (n,). A reader takes lines of any
@@ -116,13 +116,12 @@ def export_onnx(model: Model, path: Path) -> None:
         file.write(data)
 
 
-def _sure(graph: Graph, model: Model, features: str) -> str:
+def _sure(graph: Graph, model: Parts, features: str) -> str:
     def reaches(values: str, least: float) -> str:
         return graph.op("GreaterOrEqual", graph.op("ReduceMax", values, [1], keepdims=0), float(least))
 
-    calibration = model.calibration
-    sure = reaches("probabilities", calibration.threshold)
-    if calibration.references is None:
+    sure = reaches("probabilities", model.calibration.threshold)
+    if not (familiarity := model.familiarity and model.familiarity.shareable()):
         return sure
     if model.backbone:
         looks = graph.op("Slice", features, [0], [model.backbone.looks_width], [1])
@@ -131,5 +130,5 @@ def _sure(graph: Graph, model: Model, features: str) -> str:
         means = graph.op("AveragePool", pictures, kernel_shape=cell, strides=cell)
         looks = graph.op("Flatten", graph.op("Sub", means, graph.op("GlobalAveragePool", means)))
     looks = graph.op("LpNormalization", looks)
-    cosines = graph.op("MatMul", looks, calibration.references.T)
-    return graph.op("And", sure, reaches(cosines, calibration.familiar))
+    cosines = graph.op("MatMul", looks, familiarity.centres.T)
+    return graph.op("And", sure, reaches(cosines, familiarity.least))

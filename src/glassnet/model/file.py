@@ -1,8 +1,7 @@
 """The model file: safetensors, with named tensors and one JSON description. See docs/model-files.md."""
 
 import json
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,19 +16,21 @@ from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
 from glassnet.model.calibration import Calibration
 from glassnet.model.decoders import Alphabet, Classes, Maps
-from glassnet.model.model import Model
-from glassnet.nn import Array, Layer, Network, loss_from_description
+from glassnet.model.familiarity import Familiarity
+from glassnet.model.migration import FORMAT, upgrade
+from glassnet.model.parts import Parts
+from glassnet.model.record import Record
+from glassnet.nn import Array, Network, loss_from_description
 from glassnet.nn.description import describe, rebuild
 from glassnet.nn.layout import Packing
 
-FORMAT = 1
 _KEY = "glassnet"  # with a second key, safetensors writes them in a different order each time
 
 Tensors = Mapping[str, NDArray[Any]]
 
 
-def save_model(model: Model, path: Path) -> None:
-    calibration, layout = model.calibration, model.layout
+def write_model(model: Parts, path: Path) -> None:
+    familiarity, layout = model.familiarity and model.familiarity.shareable(), model.layout
     description = {
         "format": FORMAT,
         "preparation": model.preparation.describe(),
@@ -37,14 +38,15 @@ def save_model(model: Model, path: Path) -> None:
         "network": model.network.describe(),
         "loss": model.loss.describe(),
         "decoder": describe(model.decoder),
-        "calibration": {key: getattr(calibration, key) for key in ("temperature", "threshold", "familiar")},
-        "record": model.record,
+        "calibration": vars(model.calibration),
+        "familiarity": familiarity and {"least": familiarity.least},
+        "record": dict(model.record),
     }
     groups: dict[str, Mapping[str, NDArray[Any] | None]] = {
         "parameters": layout.parameters.named(model.parameters),
         "state": layout.state.named(model.state),
         "backbone": model.backbone.tensors if model.backbone else {},
-        "calibration": {"references": calibration.references},
+        "familiarity": {"centres": familiarity.centres if familiarity else None},
         "optimiser": model.optimiser,
         "learned": vars(model.learned) if model.learned else {},
     }
@@ -59,9 +61,8 @@ def save_model(model: Model, path: Path) -> None:
         file.write(safetensors.numpy.save(tensors, {_KEY: text}))
 
 
-def load_model(path: str | os.PathLike[str], layers: Iterable[type[Layer]] = ()) -> Model:
-    """Open a model file. It runs no code: `layers` gives the classes of any layers that are your own."""
-    path = Path(path).expanduser()
+def read_model[Kind: Parts](kind: type[Kind], path: Path, layers: Sequence[type]) -> Kind:
+    """`layers` are the user's own classes."""
     if not path.is_file():
         raise GlassnetError(f"There is no model file {path}. `glassnet train` makes one and prints its name.")
     try:
@@ -69,7 +70,8 @@ def load_model(path: str | os.PathLike[str], layers: Iterable[type[Layer]] = ())
             description = _description(path, file.metadata())
             names = file.keys()
             tensors = {name: file.get_tensor(name) for name in names}
-        return _model(description, tensors, list(layers))
+        upgrade(description, tensors)
+        return _model(kind, description, tensors, layers)
     except SafetensorError:
         raise GlassnetError(
             f"{path} is cut short, or is not a model file. Copy it again, or give one from `glassnet train`."
@@ -101,7 +103,9 @@ def _description(path: Path, metadata: Mapping[str, str] | None) -> dict[str, An
     return description
 
 
-def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[Layer]]) -> Model:
+def _model[Kind: Parts](
+    kind: type[Kind], description: dict[str, Any], tensors: Tensors, layers: Sequence[type]
+) -> Kind:
     def group(prefix: str) -> dict[str, NDArray[Any]]:
         return {name.removeprefix(prefix): each for name, each in tensors.items() if name.startswith(prefix)}
 
@@ -122,24 +126,26 @@ def _model(description: dict[str, Any], tensors: Tensors, layers: Iterable[type[
         fits = layout.output_shape[-1] == decoder.outputs
     if not fits:
         raise ValueError(f"its network's outputs {layout.output_shape} do not match its classes")
-    references = tensors.get("calibration.references")
-    if references is not None:
+    familiarity = None
+    if description["familiarity"]:
+        familiarity = Familiarity(tensors["familiarity.centres"], **description["familiarity"])
         blank = np.zeros((1, *preparation.shape), np.uint8)
         width = backbone.looks_width if backbone else preparation.looks(blank).size
-        if references.shape[1:] != (width,) or not len(references):
+        if familiarity.centres.shape[1] != width:
             raise ValueError("its calibration does not match its input")
-    return Model(
+    return kind(
         preparation,
         network,
         _flat(layout.parameters, group("parameters.")),
         _flat(layout.state, group("state.")),
         decoder,
         loss_from_description(description["loss"], layers),
-        Calibration(**description["calibration"], references=references),
+        Calibration(**description["calibration"]),
         backbone,
-        dict(description["record"]),
+        Record.from_description(description["record"]),
         group("optimiser."),
         Learned(**learned) if (learned := group("learned.")) else None,
+        familiarity,
     )
 
 

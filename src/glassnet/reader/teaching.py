@@ -17,7 +17,7 @@ from glassnet.data import load_data
 from glassnet.data.pictures import PictureError
 from glassnet.data.workers import in_parallel
 from glassnet.errors import GlassnetError
-from glassnet.model import Model
+from glassnet.model import Model, Record
 from glassnet.reader.lessons import Labelled, Lesson, digits_of, labelled_pictures, lessons_in, vary
 from glassnet.reader.recogniser import ModelSource, reader_model
 from glassnet.reader.synth import glyphs
@@ -109,7 +109,12 @@ def teach(
 
     source = _Practice(lessons, steps or min(200 + 4 * len(lessons), MOST_STEPS), seed)
     taught = fit(
-        dataclasses.replace(reader, record={}), source, RECIPE, seed=seed, progress=progress, device=device
+        dataclasses.replace(reader, record=Record()),
+        source,
+        RECIPE,
+        seed=seed,
+        progress=progress,
+        device=device,
     )
     return Taught(taught, len(kept), *(score(one, set_aside, digits_only) for one in (reader, taught)))
 

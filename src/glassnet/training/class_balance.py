@@ -17,10 +17,10 @@ def are_imbalanced(labels: Labels) -> bool:
     return bool(sizes.max() > 1.5 * sizes[sizes > 0].min())
 
 
-def balanced_epoch(labels: Labels) -> NDArray[np.intp] | None:
-    """Indices for an epoch in which small classes repeat; None if there is no need."""
+def balanced_epoch(labels: Labels) -> NDArray[np.intp]:
+    """Indices for an epoch in which small classes repeat, if there is a need."""
     if not are_imbalanced(labels):
-        return None
+        return np.arange(len(labels))
     members = [np.flatnonzero(labels == label) for label in np.flatnonzero(np.bincount(labels))]
     least = min(max(map(len, members)), 2 * len(labels) // len(members))  # an epoch at most triples
     return np.concatenate([np.resize(own, max(len(own), least)) for own in members])
@@ -53,4 +53,5 @@ def with_offsets(model: Model, offsets: Array) -> Model:
         return model
     parameters = model.parameters.copy()
     model.layout.parameters.of_layer(parameters, len(model.network.layers) - 1)["b"] += offsets
-    return replace(model, parameters=parameters, record=model.record | {"offsets": offsets.tolist()})
+    record = replace(model.record, offsets=tuple(offsets.tolist()))
+    return replace(model, parameters=parameters, record=record)

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.kernels.native import kernel
-from glassnet.kernels.tape import LINE_FLOATS, EachStep, Tape, allocate, allocate_copy, replay, thread_count
+from glassnet.kernels.tape import LINE_FLOATS, EachStep, Tape, allocate, allocate_copy, replay
+from glassnet.kernels.threads import thread_count
 from glassnet.model import Model
 from glassnet.nn import Array, Shape
 from glassnet.nn.fused.feeding import Feeder, storable

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 # features, that cross-validates better than pushing the classes ever further apart.
 TRANSFER = Recipe(
     "transfer",
+    backbone="dinov2",
+    cross_validate=True,
     init="zeros",
     loss=nn.CrossEntropy(smoothing=0.3),
     optimizer="momentum",  # unlike Adam, it never leaves the span of the pictures that it learns from
@@ -29,6 +31,7 @@ TRANSFER = Recipe(
 )
 ALEXNET = Recipe(
     "alexnet",
+    backbone="alexnet",
     hidden=(50,),
     init="xavier",
     loss=nn.CrossEntropy(smoothing=0.1),
@@ -47,7 +50,6 @@ MLP_FOR_PHOTOS = MLP.override(
 )
 
 NAMED = RECIPES | {recipe.name: recipe for recipe in (ALEXNET, TRANSFER)}
-_BACKBONES = {"transfer": "dinov2", "alexnet": "alexnet"}
 _SMALL_SIDE, _MANY = 64, 1000
 
 
@@ -74,9 +76,8 @@ def _are_photos(examples: Split) -> bool:
     return len(examples) < _MANY and not Preparation.learn(examples.inputs).is_drawing
 
 
-def choose_backbone(recipe: Recipe, name: str | None, weights: Path | None) -> Backbone | None:
-    name = name or _BACKBONES.get(recipe.name)
-    if name is None:
+def choose_backbone(recipe: Recipe, weights: Path | None) -> Backbone | None:
+    if recipe.backbone is None:
         if weights:
             raise GlassnetError(
                 f"The recipe {recipe.name} has no backbone to give weights to. Add --backbone."
@@ -84,4 +85,4 @@ def choose_backbone(recipe: Recipe, name: str | None, weights: Path | None) -> B
         return None
     from glassnet.backbones import Backbone
 
-    return Backbone.pretrained(name, weights)
+    return Backbone.pretrained(recipe.backbone, weights)

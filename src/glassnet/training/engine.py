@@ -1,23 +1,17 @@
 """What the training loop asks of an engine."""
 
-import importlib.util
 import itertools
-from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glassnet.errors import GlassnetError, install_command, loading
 from glassnet.model import Model
 from glassnet.nn import Array
 from glassnet.nn.randomness import Keys, fold
 from glassnet.training.optimisers import is_adaptive
-from glassnet.training.ranks import is_distributed
 from glassnet.training.recipe import Recipe
 from glassnet.training.sources import Batches
-
-if TYPE_CHECKING:
-    import torch
 
 
 class Snapshot(NamedTuple):
@@ -44,32 +38,6 @@ class Engine(Protocol):
     def snapshot(self) -> Snapshot:
         """Copies, in NumPy."""
         ...
-
-
-def start_engine(model: Model, recipe: Recipe, device: str | None) -> Engine:
-    if (found := find_device(device)) is None:
-        from glassnet.training.cpu_engine import CpuEngine
-
-        return CpuEngine(model, recipe)
-    from glassnet.training.pytorch.engine import TorchEngine
-
-    return TorchEngine(model, recipe, found)
-
-
-def find_device(name: str | None) -> torch.device | None:
-    """The PyTorch device of this name, or None for our own engine. One that is not there is an error."""
-    name = (name or "cpu").lower()
-    if name == "cpu" and not is_distributed():
-        return None
-    if not importlib.util.find_spec("torch"):
-        raise GlassnetError(
-            f"The device {name!r} needs PyTorch. Run `{install_command('torch')}`, "
-            "or leave the device out to train on the CPU."
-        )
-    with loading("PyTorch"):
-        from glassnet.training.pytorch.devices import open_device
-
-    return open_device(name)
 
 
 def starting_optimiser(model: Model, recipe: Recipe) -> dict[str, Array]:

@@ -62,6 +62,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             recipe = find_recipe(self.recipe).override(
                 **{name: getattr(self, name) for name in _RECIPE_FIELDS}
             )
+            if recipe.backbone:
+                raise GlassnetError(f"{recipe.name} has a backbone. Use glassnet.train for that.")
             inputs = self._shaped(np.asarray(X))
             preparation, names = Preparation.learn(inputs), tuple(map(str, self.classes_))
             start = untrained(recipe, preparation, preparation.shape, names, int(seed), self.network)
@@ -80,9 +82,8 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
                 f"X has examples of shape {inputs.shape[1:]}, not {self.model_.preparation.shape}."
             )
         # The kernels give each row the same answer, whatever rows come with it.
-        return np.asarray(
-            self.model_.loss.probabilities(self.model_.runner.logits(inputs).astype(np.float64))
-        )
+        logits = (self.model_.runner if self.model_.uses_kernels else self.model_).logits(inputs)
+        return np.asarray(self.model_.loss.probabilities(logits.astype(np.float64)))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:
         best = self.predict_proba(X).argmax(axis=1)

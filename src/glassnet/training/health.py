@@ -112,10 +112,11 @@ def warn_before(model: Model, inputs: NDArray[Any], labels: NDArray[Any], init: 
 
 def warn_after(model: Model, inputs: NDArray[Any], labels: NDArray[Any]) -> None:
     """If a run finished little better than guessing, log so, and why."""
-    history = model.record.get("history")
+    history = model.record.history
     guessing = np.bincount(labels).max() / len(labels)
     enough = guessing + 0.1 * (1 - guessing)
-    if is_unfinished(model) or not history or history[-1]["train"]["accuracy"] > enough:
+    lately = [entry["train"]["accuracy"] for entry in history[-3:]]  # the last may be of one short batch
+    if is_unfinished(model) or not lately or np.median(lately) > enough:
         return
     problems = diagnose(vital_signs(model, inputs, labels), trained=True)
     cause = problems[0] if problems else "Try a learning rate ten times larger or smaller, or more epochs."

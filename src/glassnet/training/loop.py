@@ -1,35 +1,36 @@
 """The one training loop. It owns the schedule, history, stopping and checkpoints; an engine takes steps."""
 
-import dataclasses
 import math
-import signal
-import threading
+import os
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.errors import GlassnetError
 from glassnet.model import Model
+from glassnet.model.record import Figures, HistoryEntry, RunState
 from glassnet.nn.randomness import batch_keys
 from glassnet.training import optimisers
-from glassnet.training.engine import Engine, start_engine
+from glassnet.training.devices import find_engine, is_plain
+from glassnet.training.engine import Engine
 from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
-from glassnet.training.run_state import RunState
+from glassnet.training.run_state import advanced, is_at_mark, next_epoch, next_mark, starting_state
+from glassnet.training.signals import deferred_signals
 from glassnet.training.sources import Source
 
 LEG = 5e9  # multiplications in the forward passes of one call to the engine: a fraction of a second
 CHECKPOINT_SECONDS = 2  # at first; a long run saves once a minute
 EXPLODED = 1000  # times the first cost
-GLANCE = 1000  # examples of a watched split that are scored in the middle of an epoch
+PREVIEW = 1000  # examples of a watched split that are scored in the middle of an epoch
 
 Watched = Mapping[str, tuple[NDArray[Any], NDArray[Any]]]  # inputs and targets, by the split's name
+type Destination = str | os.PathLike[str]
 
 
 @dataclass(frozen=True)
@@ -45,9 +46,9 @@ class Progress:
 class Diverged(GlassnetError):
     """The cost exploded. `history` is what came before."""
 
-    def __init__(self, message: str, history: list[dict[str, Any]] | None = None) -> None:
+    def __init__(self, message: str, history: Sequence[HistoryEntry] = ()) -> None:
         super().__init__(message)
-        self.history = history or []
+        self.history = list(history)
 
 
 def fit(
@@ -57,7 +58,7 @@ def fit(
     *,
     seed: int = 0,
     watch: Watched | None = None,
-    out: Path | None = None,
+    out: Destination | None = None,
     progress: Callable[[Progress], bool | None] | None = None,
     device: str | None = None,
 ) -> Model:
@@ -68,39 +69,38 @@ def fit(
     """
     if model.preparation.is_drawing and recipe.drawing_augmentation:
         recipe = recipe.override(augmentation=recipe.drawing_augmentation)
-    run = RunState.of(model, recipe, seed, source.steps_per_epoch)
-    engine = start_engine(model, recipe, device)
+    run = starting_state(model, recipe, seed, source.steps_per_epoch)
+    engine = find_engine(device)(model, recipe)
     multiplications = 10_000 + model.network.multiplications(model.layout.shapes[0])
     leg = max(1, int(LEG / (multiplications * source.batch_size)))
 
-    described = model.record | {"recipe": recipe.describe()}
+    record = replace(model.record, recipe=recipe.describe())
+    model = replace(model, record=record, uses_kernels=not is_plain(device))
 
     def checkpoint() -> Model:
-        record = described | vars(run) | {"history": list(run.history)}
-        return dataclasses.replace(model, **engine.snapshot()._asdict(), record=record)
+        return replace(model, **engine.snapshot()._asdict(), record=replace(record, run=run))
 
     timer = _SavingTimer()
-    with _deferred_interrupt() as interrupted:
+    with deferred_signals() as signals:
         while run.step < run.last_step:
-            until = run.next_epoch() if engine.is_remote else min(run.step + leg, run.next_mark())
+            until = next_epoch(run) if engine.is_remote else min(run.step + leg, next_mark(run))
             report, batch = _take_steps(engine, source, recipe, run, until - run.step)
-            if run.add(report, batch):
-                run.history[-1] |= _scores(run, recipe, checkpoint, watch or {})
-                if _has_settled(run, recipe):
-                    run.last_step = run.step
+            run = advanced(run, report, batch)
+            if is_at_mark(run) and (watch or recipe.l2):
+                run = _with_scores(run, recipe, checkpoint(), watch or {})
+            if is_at_mark(run) and _has_settled(run, recipe):
+                run = replace(run, last_step=run.step)
             cost, accuracy, _ = report.mean(axis=0).tolist()
-            now = Progress(run.step - run.first_step, run.length, run.epochs, cost, accuracy, checkpoint)
-            stop = (progress and progress(now)) or interrupted.is_set()
-            if run.step == run.last_step:
+            now = Progress(run.done, run.length, run.epochs, cost, accuracy, checkpoint)
+            stop = (progress and progress(now)) or signals
+            if run.step == run.last_step and not signals:
                 break
             if out and is_first_rank() and (stop or timer.is_due()):
                 with timer.saving():
                     checkpoint().save(out)
-            if interrupted.is_set():
-                raise KeyboardInterrupt
             if stop:
                 return checkpoint()
-    return dataclasses.replace(checkpoint(), optimiser={})
+    return replace(checkpoint(), optimiser={})
 
 
 def _take_steps(
@@ -109,41 +109,40 @@ def _take_steps(
     """Takes up to `most` steps. Returns the engine's report on them, and their batch size."""
     batches = source.batches(run.step, most)
     steps, batch = batches.order.shape
-    numbers = np.arange(steps) + run.step - run.first_step
+    numbers = np.arange(steps) + run.done
     settings = optimisers.settings(recipe, numbers, run.length, min(1, batch / source.batch_size))
     report = engine.run(batches, batch_keys(run.seed, run.step, steps, batch), settings).astype(float)
 
-    if run.first_cost is None:
-        run.first_cost = float(report[0, 0])
-    if not np.isfinite(report).all() or report[:, 0].mean() > EXPLODED * max(run.first_cost, 1):
+    first_cost = report[0, 0] if run.first_cost is None else run.first_cost
+    if not np.isfinite(report).all() or report[:, 0].mean() > EXPLODED * max(first_cost, 1):
         cause = f"The learning rate, {recipe.lr:g}, is probably too large: try {recipe.lr / 10:g}."
-        if not math.isfinite(run.first_cost):
+        if not math.isfinite(first_cost):
             cause = "No weight had moved yet: look for inputs that are huge, or not numbers."
         raise Diverged(f"The cost exploded by step {run.step + steps}. {cause}", run.history)
     return report, batch
 
 
 def _has_settled(run: RunState, recipe: Recipe) -> bool:
-    warming_up = recipe.schedule == "one-cycle" and run.step - run.first_step < recipe.warmup * run.length
+    warming_up = recipe.schedule == "one-cycle" and run.done < recipe.warmup * run.length
     return not warming_up and run.history[-1]["step_norm"] < recipe.min_step_norm
 
 
-def _scores(run: RunState, recipe: Recipe, checkpoint: Callable[[], Model], watch: Watched) -> dict[str, Any]:
-    """The part of a history entry that needs the weights of that moment."""
-    entry: dict[str, Any] = {}
-    if not (watch or recipe.l2):
-        return entry
-    model = checkpoint()
+def _with_scores(run: RunState, recipe: Recipe, model: Model, watch: Watched) -> RunState:
+    """Completes the latest entry with the figures that need the weights of that moment."""
+    figures: dict[str, float | Figures] = {}
     if recipe.l2:
         matrices = model.parameters[: model.layout.parameters.decayed]
-        entry["penalty"] = recipe.l2 / 2 * float(np.square(matrices).sum())
+        figures["penalty"] = recipe.l2 / 2 * float(np.square(matrices).sum())
     in_full = run.step % run.steps_per_epoch == 0 or run.step == run.last_step
     for name, (inputs, targets) in watch.items():
-        every = 1 if in_full else -(-len(inputs) // GLANCE)
-        logits, targets = model.runner.logits(inputs[::every]), targets[::every]
-        costs, hits = model.loss.cost(logits, targets)[0], model.loss.correct(logits, targets)
-        entry[name] = {"cost": float(costs.mean()), "accuracy": float(np.mean(hits))}
-    return entry
+        every = 1 if in_full else -(-len(inputs) // PREVIEW)
+        logits = (model.runner if model.uses_kernels else model).logits(inputs[::every])
+        costs, hits = (
+            model.loss.cost(logits, targets[::every])[0],
+            model.loss.correct(logits, targets[::every]),
+        )
+        figures[name] = Figures(cost=float(costs.mean()), accuracy=float(np.mean(hits)))
+    return replace(run, history=(*run.history[:-1], cast(HistoryEntry, {**run.history[-1], **figures})))
 
 
 class _SavingTimer:
@@ -162,20 +161,3 @@ class _SavingTimer:
         yield
         now = time.monotonic()
         self._due = now + max(CHECKPOINT_SECONDS, min(60, (now - self._start) / 10), 20 * (now - before))
-
-
-@contextmanager
-def _deferred_interrupt() -> Iterator[threading.Event]:
-    """Turns Ctrl-C into an event, so that it cannot land in the middle of a step or of saving."""
-    interrupted = threading.Event()
-    ours = (
-        threading.current_thread() is threading.main_thread()
-        and signal.getsignal(signal.SIGINT) is signal.default_int_handler
-    )
-    if ours:
-        signal.signal(signal.SIGINT, lambda number, frame: interrupted.set())
-    try:
-        yield interrupted
-    finally:
-        if ours:
-            signal.signal(signal.SIGINT, signal.default_int_handler)

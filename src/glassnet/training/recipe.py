@@ -22,6 +22,9 @@ MOST_POSITIONS = 64  # that convolutions hand to the dense layers; larger pictur
 class Recipe:
     name: str = "custom"
 
+    backbone: str | None = None  # the frozen features under the network
+    cross_validate: bool = False  # chooses among those features, and calibrates, by cross-validation
+
     # The network: convolutions, dense hidden layers, and one output for each class.
     convolutions: tuple[nn.Layer, ...] = ()
     hidden: tuple[int, ...] = ()
@@ -110,14 +113,14 @@ class Recipe:
         }
 
     @classmethod
-    def from_description(cls, description: dict[str, Any], network: nn.Network) -> Recipe:
-        """The inverse of `describe`. `network` supplies the classes of any layers that are the user's own."""
+    def from_description(cls, description: dict[str, Any], network: nn.Network, loss: nn.Loss) -> Recipe:
+        """The inverse of `describe`. `network` and `loss` supply any classes that are the user's own."""
         kinds = [*nn.LAYERS, *map(type, network.walk())]
         fields: dict[str, Any] = description | {
             "convolutions": tuple(rebuild(layer, kinds) for layer in description["convolutions"]),
             "hidden": tuple(description["hidden"]),
             "activation": rebuild(description["activation"], kinds),
-            "loss": nn.loss_from_description(description["loss"]),
+            "loss": nn.loss_from_description(description["loss"], [type(loss)]),
         }
         for name in ("augmentation", "drawing_augmentation"):
             fields[name] = description[name] and Augmentation(**description[name])

@@ -61,3 +61,13 @@ class Examples:
         size = min(self.batch_size, len(rest))
         steps = min(most, len(rest) // size)
         return Batches(self._inputs, self._targets, rest[: steps * size].reshape(steps, size))
+
+
+class Features(Examples):
+    """A backbone's features are kept as float16. An engine gets a few batches at a time as float32."""
+
+    def batches(self, step: int, most: int) -> Batches:
+        some = super().batches(step, min(most, 256 // self.batch_size + 1))
+        rows = some.order.ravel()
+        order = np.arange(len(rows)).reshape(some.order.shape)
+        return Batches(some.inputs[rows].astype(np.float32), some.targets[rows], order)

@@ -1,8 +1,7 @@
-"""From data to a scored, calibrated model: choose a recipe, set examples aside, fit, score and refit."""
+"""From data to a model: resolve the settings, split, fit, calibrate, score and save."""
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,22 +10,22 @@ import numpy as np
 from glassnet.data import Dataset, load_data
 from glassnet.data.duplicates import report_duplicates
 from glassnet.errors import GlassnetError
-from glassnet.model import Model, load_model
+from glassnet.model import Model, Record, load_model
 from glassnet.model.evaluation import in_classes
-from glassnet.model.inputs import backbone_looks
 from glassnet.nn import Network
-from glassnet.training.class_balance import are_imbalanced, balancing_offsets, with_offsets
-from glassnet.training.defaults import choose_backbone, choose_recipe
-from glassnet.training.engine import find_device
-from glassnet.training.holdout import Holdout
+from glassnet.training.devices import find_engine
+from glassnet.training.holdout import divide, given_splits
 from glassnet.training.learner import Learner
 from glassnet.training.loop import Progress
 from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
-from glassnet.training.run_state import is_unfinished, resumed_recipe
-from glassnet.training.scoring import scored
+from glassnet.training.resuming import resumed_settings
+from glassnet.training.run_state import is_unfinished
+from glassnet.training.scoring import calibrated, scored, scored_on_own_splits
+from glassnet.training.settings import Request, new_settings
+from glassnet.training.signals import deferred_signals
 
-PathLike = str | os.PathLike[str]
+type PathLike = str | os.PathLike[str]
 
 
 def train(
@@ -59,86 +58,37 @@ def train(
     to validate on. `test_curve` scores the test split into the history too. The scores are in
     `model.record["accuracy"]`.
     """
-    find_device(device)  # before any slow work
+    find_engine(device)  # before any slow work
     data = data if isinstance(data, Dataset) else load_data(data)
-    earlier = resume if resume is None or isinstance(resume, Model) else load_model(resume)
-    if earlier:
-        _check_resumable(earlier, recipe, network=network, backbone=backbone, weights=weights, split=split)
-        chosen, frozen, network = resumed_recipe(earlier, **options), earlier.backbone, earlier.network
-        if seed is None or is_unfinished(earlier):
-            seed = earlier.record["seed"]
-        if chosen.name == "transfer":  # its head is fitted to the optimum, so it simply starts again
-            chosen, earlier, network = choose_recipe("transfer", data.train, False, True), None, None
-            chosen = chosen.override(**options)
-    else:
-        chosen = choose_recipe(recipe, data.train, network is not None, bool(backbone or weights))
-        chosen = chosen.override(**options)
-        frozen = choose_backbone(chosen, backbone, None if weights is None else Path(weights))
-    if not 0 <= (seed := seed or 0) < 2**32:
-        raise GlassnetError(f"The seed is {seed}, but it must be a whole number from 0 to {2**32 - 1}.")
-    if network and chosen.name == "transfer":
-        raise GlassnetError(
-            "transfer builds its own network. For yours, give a backbone with another recipe."
-        )
-
-    data = _with_classes(data, earlier)
+    model = resume if resume is None or isinstance(resume, Model) else load_model(resume)
+    weights = None if weights is None else Path(weights)
+    asked = Request(recipe, network, backbone, weights, seed, split, valid, refit, test_curve, options)
+    settings = resumed_settings(asked, data, model) if model else new_settings(asked, data)
+    if settings.recipe.cross_validate:
+        model = None  # Only its backbone is kept: a head is fitted to the optimum, so it starts again.
+    data = _with_classes(data, model)
     report_duplicates(data)
-    if earlier and is_unfinished(earlier):
-        holdout, test_curve = Holdout(**earlier.record["holding"]), earlier.record["test_curve"]
-    elif earlier:  # what it was refitted on can no longer be set aside
-        is_same = valid is None and not earlier.record.get("refitted")
-        holdout = Holdout(**earlier.record.get("holding", {})) if is_same else Holdout(valid=valid or 0)
-        holdout = replace(holdout, refit=False)
-    else:
-        holdout = Holdout.choose(data, split, valid, refit, cross_validates=chosen.name == "transfer")
-    record = {"data": data.name, "holding": asdict(holdout), "test_curve": test_curve}
-    path = Path(out) if out is not None and is_first_rank() else None
-    learner = Learner(data.classes, chosen, network, frozen, seed, record, path, progress, device)
-    model = _hold_out_and_refit(learner, data, holdout, earlier)
-    if path and not is_unfinished(model):
-        model.save(path)
-    return model
+    record = Record(data.name, settings.holdout, settings.test_curve)
+    learner = Learner(data.classes, settings, record, out, progress, device)
 
-
-def _hold_out_and_refit(learner: Learner, data: Dataset, holdout: Holdout, earlier: Model | None) -> Model:
-    given = {name: split for name, split in data.splits.items() if name != "train"}
-    calibrate_on = None
-    if earlier and is_unfinished(earlier) and earlier.record.get("refitted"):
-        model = learner.fit(data.train, {}, earlier)
+    if model and is_unfinished(model) and model.record.refitted:
+        model = learner.refit(data.train, model)
     else:
-        backbone = learner.backbone if holdout.holds_any else None
-        looks = backbone_looks(data.train, backbone) if backbone else None
-        kept, made = holdout.divide(data.train, learner.seed, looks)
-        model = learner.fit(kept, made | given, earlier)
+        splits = divide(data, settings.holdout, settings.seed, settings.backbone)
+        model = learner.fit(splits, model)
         if is_unfinished(model):
             return model
-        if learner.recipe.name != "transfer":  # which cross-validates; the user's test split steers nothing
-            calibrate_on = "valid" if "valid" in made | given else "test" if made else "train"
-        if calibrate_on == "valid" and are_imbalanced(kept.labels):
-            valid = (made | given)["valid"]
-            logits = model.logits_of(valid)
-            model = with_offsets(model, balancing_offsets(logits, valid.labels, kept.labels))
-        model = scored(model, {"train": kept} | made, set_aside=True, calibrate_on=calibrate_on)
-        if holdout.refit and made:
+        model = scored_on_own_splits(calibrated(model, splits), splits)
+        if settings.holdout.refit and splits.set_aside:
             model = learner.refit(data.train, model)
     if is_unfinished(model):
         return model
-    if "scored_history" in model.record:  # the refit has no held-out curves
-        record = dict(model.record)
-        model = replace(model, record=record | {"history": record.pop("scored_history")})
-        if "offsets" in record:
-            model = with_offsets(model, np.array(record["offsets"], np.float32))
-    return scored(model, given, set_aside=False, calibrate_on=calibrate_on)
 
-
-def _check_resumable(earlier: Model, recipe: str | Recipe | None, **fixed: object) -> None:
-    _ = earlier.classes  # a reader is refused
-    if "recipe" not in earlier.record:
-        raise GlassnetError("This model has no record of its training, so it cannot be resumed. Train anew.")
-    if recipe not in (None, earlier.record["recipe"]["name"]):
-        fixed["recipe"] = recipe
-    for name in (name for name, value in fixed.items() if value is not None):
-        raise GlassnetError(f"A resumed run keeps its own {name}. Leave that out, or start a new run.")
+    model = scored(model, given_splits(data), set_aside=False)
+    if out is not None and is_first_rank():
+        with deferred_signals():
+            model.save(out)
+    return model
 
 
 def _with_classes(data: Dataset, earlier: Model | None) -> Dataset:

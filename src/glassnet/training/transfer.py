@@ -1,4 +1,4 @@
-"""The `transfer` recipe: frozen features, chosen by cross-validation, under a head that our engine trains."""
+"""Recipes that cross-validate: frozen features, chosen by cross-validation, under a small head."""
 
 import logging
 from dataclasses import replace
@@ -11,13 +11,16 @@ from glassnet.data import Split
 from glassnet.data.dataset import Indices, shuffled_by_class
 from glassnet.data.duplicates import find_groups
 from glassnet.data.preparation import Preparation
-from glassnet.model import Calibration, Model
+from glassnet.model import Calibration, Model, Record
+from glassnet.model.familiarity import Familiarity
 from glassnet.model.inputs import backbone_features, backbone_looks
+from glassnet.model.record import FeatureChoice
 from glassnet.nn import Array
 from glassnet.training.class_balance import balanced_epoch, balancing_offsets, with_offsets
+from glassnet.training.holdout import assign_folds
 from glassnet.training.initialisation import untrained
 from glassnet.training.loop import fit
-from glassnet.training.recipe import Recipe
+from glassnet.training.settings import Settings
 from glassnet.training.sources import Examples
 from glassnet.training.transfer_taps import Mixture, choose_taps
 
@@ -34,13 +37,14 @@ _PENALTY = 0.003  # on the squared weights, against the summed cost
 def fit_transfer(
     examples: Split,
     classes: tuple[str, ...],
-    backbone: Backbone,
-    recipe: Recipe,
-    seed: int,
+    settings: Settings,
+    record: Record,
     device: str | None,
+    *,
     may_enlarge: bool,
 ) -> Model:
-    labels = examples.labels
+    assert settings.backbone
+    labels, backbone, recipe, seed = examples.labels, settings.backbone, settings.recipe, settings.seed
     sizes = [
         size for size in LARGER_SIZES if may_enlarge and backbone.name == "dinov2" and size > backbone.size
     ]
@@ -64,13 +68,13 @@ def fit_transfer(
         recipe = recipe.override(init="he", lr=min(recipe.lr, 0.2))
 
     def head(chosen: Indices) -> Model:
-        even = balanced_epoch(labels[chosen])
-        source = Examples(inputs, labels, recipe.batch_size, seed, chosen if even is None else chosen[even])
+        source = Examples(inputs, labels, recipe.batch_size, seed, chosen[balanced_epoch(labels[chosen])])
         start = untrained(recipe, Preparation(inputs.shape[1:], std=(1.0,)), inputs.shape[1:], classes, seed)
-        return fit(start, source, recipe, seed=seed, device=device)
+        return fit(replace(start, record=record), source, recipe, seed=seed, device=device)
 
-    folds, logits = _folds(labels, groups), np.zeros((len(labels), len(classes)), np.float32)
-    for fold in range(folds.max() + 1):
+    folds = assign_folds(labels, groups, FOLDS, seed)
+    logits = np.zeros((len(labels), len(classes)), np.float32)
+    for fold in np.unique(folds[folds >= 0]):
         logits[folds == fold] = head(np.flatnonzero(folds != fold)).logits(inputs[folds == fold])
     calibration, offsets, accuracy = Calibration(), np.zeros(len(classes), np.float32), None
     if (tested := folds >= 0).any():
@@ -79,9 +83,11 @@ def fit_transfer(
         accuracy = float(np.mean((logits + offsets).argmax(axis=1)[tested] == labels[tested]))
 
     model = _on_features(with_offsets(head(np.arange(len(labels))), offsets), backbone, mixture, directions)
-    chosen = {"backbone": backbone.name, "size": backbone.size, "taps": mixture.shares, "accuracy": accuracy}
-    calibration = calibration.knowing(looks, groups)
-    return replace(model, calibration=calibration, record=model.record | {"features": chosen})
+    chosen = FeatureChoice(backbone.name, backbone.size, mixture.shares, accuracy)
+    record = replace(model.record, features=chosen, calibrated_on=int(tested.sum()))
+    return replace(
+        model, calibration=calibration, familiarity=Familiarity.learn(looks, groups), record=record
+    )
 
 
 def _choose_features(
@@ -125,18 +131,6 @@ def _principal_directions(x: Array) -> Array:
     values = np.maximum(values[kept], 1e-4)
     directions: Array = x.T @ (vectors[:, kept] / np.sqrt(values * values[-1] / len(x)))
     return directions
-
-
-def _folds(labels: NDArray[np.int32], groups: Indices) -> Indices:
-    """Each example's fold. A group stays together; a class that is all one group is in none, -1."""
-    _, firsts, which = np.unique(groups, return_index=True, return_inverse=True)
-    own = np.empty(len(firsts), np.intp)
-    own[np.argsort(labels[firsts], kind="stable")] = np.arange(len(firsts)) % FOLDS
-    folds = own[which]
-    for label in np.unique(labels):
-        if np.ptp(folds[labels == label]) == 0:
-            folds[labels == label] = -1
-    return np.where(folds < 0, -1, np.searchsorted(np.unique(folds[folds >= 0]), folds))
 
 
 def _on_features(head: Model, backbone: Backbone, mixture: Mixture, directions: Array) -> Model:

@@ -16,7 +16,7 @@ from glassnet.escaping import printable
 
 if TYPE_CHECKING:
     from glassnet.data.augmentation import Augmentation
-    from glassnet.model import Model
+    from glassnet.model import Model, Record
     from glassnet.training.loop import Progress
 
 _SPLITS = {"train": "Training", "valid": "Validation", "test": "Test"}
@@ -91,7 +91,7 @@ def _like(example: str, parse: Callable[[str], object]) -> Callable[[str], objec
 @click.option("--test-curve", is_flag=True, help="Score the test split into the history too.")
 @option("--backbone", "NAME", "Frozen pretrained features: dinov2 or alexnet.")
 @option("--weights", "FILE", "The backbone's weights, in place of a download.")
-@option("--device", "NAME", "cpu (the default), or through PyTorch: cuda, cuda:1, mps, torch-cpu...")
+@option("--device", "NAME", "cpu (the default); numpy, with no compiler; or through PyTorch: cuda, mps...")
 def command(
     data: str | None, out: Path | None, resume: Path | None, as_json: bool, force: bool, **options: Any
 ) -> None:
@@ -105,7 +105,7 @@ def command(
 
     options["augmentation"] = options.pop("augment")
     earlier = load_model(resume) if resume else None
-    if earlier and data is None and (source := earlier.record.get("data", "other data")) != "sample":
+    if earlier and data is None and (source := earlier.record.data or "other data") != "sample":
         raise GlassnetError(
             f"{resume} was trained on {source}. Name the data: glassnet train DATA --resume ..."
         )
@@ -136,8 +136,12 @@ def command(
     seconds = time.perf_counter() - started
     if as_json:
         record = model.record
-        accuracy = {name: record["accuracy"][name] for name in _SPLITS if name in record["accuracy"]}
-        result = {"model": str(path), "recipe": record["recipe"]["name"], "classes": model.classes}
+        accuracy = {name: record.scores[name].accuracy for name in _SPLITS if name in record.scores}
+        result: dict[str, object] = {
+            "model": str(path),
+            "recipe": record.recipe_name,
+            "classes": model.classes,
+        }
         result |= {"epochs": record["epochs"], "seconds": round(seconds, 3), "accuracy": accuracy}
         print(json.dumps(result))
         for line in _notes(model.record):
@@ -150,30 +154,30 @@ def _summary(model: Model, seconds: float) -> list[str]:
     from glassnet.model.evaluation import accuracy_in_words
 
     record = model.record
-    epochs = "" if "features" in record else f", {record['epochs']:g} epoch{'s' * (record['epochs'] != 1)}"
-    what = f"{record['recipe']['name']} on {record['data']}"
+    epochs = "" if record.features else f", {record['epochs']:g} epoch{'s' * (record['epochs'] != 1)}"
+    what = f"{record.recipe_name} on {record.data}"
     lines = [f"Trained {what}: {len(model.classes)} classes{epochs}, {seconds:.1f} s"]
-    for name in (name for name in _SPLITS if name in record["accuracy"]):
-        accuracy, about = record["accuracy"][name], record["scored"][name]
+    for name in (name for name in _SPLITS if name in record.scores):
+        score = record.scores[name]
         if name == "train":
-            score = f"{accuracy:.1%} on {about['count']:,} examples that it learned from"
+            words = f"{score.accuracy:.1%} on {score.count:,} examples that it learned from"
         else:
-            which = "that were set aside" if about["set_aside"] else f"in the {name} split"
-            score = f"{accuracy_in_words(accuracy, about['count'])} {which}"
-        lines.append(f"{_SPLITS[name] + ' accuracy':<20}{score}")
+            which = "that were set aside" if score.set_aside else f"in the {name} split"
+            words = f"{accuracy_in_words(score.accuracy, score.count)} {which}"
+        lines.append(f"{_SPLITS[name] + ' accuracy':<20}{words}")
     return lines
 
 
-def _notes(record: dict[str, Any]) -> list[str]:
+def _notes(record: Record) -> list[str]:
     notes = []
-    if chosen := record.get("features"):
-        taps = ", ".join(f"{tap} {share:.0%}" for tap, share in chosen["taps"].items())
-        score = "" if chosen["accuracy"] is None else f" ({chosen['accuracy']:.1%} right)"
-        notes.append(
-            f"Cross-validation{score} chose {chosen['backbone']} at {chosen['size']} pixels: {taps}."
-        )
-    if count := record.get("refitted"):
-        notes.append(
-            f"The saved model was then trained again on all {count:,} examples, with none set aside."
-        )
+    if chosen := record.features:
+        taps = ", ".join(f"{tap} {share:.0%}" for tap, share in chosen.taps.items())
+        score = "" if chosen.accuracy is None else f" ({chosen.accuracy:.1%} right)"
+        notes.append(f"Cross-validation{score} chose {chosen.backbone} at {chosen.size} pixels: {taps}.")
+    if not record.calibrated_on:
+        notes.append("Its confidence was not calibrated in this run: no unseen examples were set aside.")
+    elif record.holdout and record.holdout.calibration:
+        notes.append(f"{record.calibrated_on:,} training examples were set aside to calibrate it.")
+    if record.refitted:
+        notes.append(f"The saved model was then trained again on all {record.refitted:,} examples.")
     return notes

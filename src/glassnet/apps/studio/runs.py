@@ -172,15 +172,12 @@ def _checked_options(asked: Any) -> dict[str, Any]:
 @functools.lru_cache(256)
 def _summary(path: Path, _changed: int) -> dict[str, Any]:
     model = load_model(path)
-    record, recipe = model.record, model.record.get("recipe", {})
+    record, recipe = model.record, model.record.recipe or {}
     return {
         "has_model": True,
-        "history": record.get("scored_history", record.get("history", [])),
+        "history": record.scored_history or record.history,
         "recipe": {key: recipe.get(key) for key in ("name", "lr", "momentum")},
-        "scores": {
-            name: [record["accuracy"][name], about["count"]]
-            for name, about in record.get("scored", {}).items()
-        },
+        "scores": {name: [score.accuracy, score.count] for name, score in record.scores.items()},
         "is_unfinished": is_unfinished(model),
         "takes": "rows"
         if len(model.preparation.shape) == 1

@@ -34,8 +34,8 @@ def train_run(line: Line, source: str, path: Path, about: dict[str, Any]) -> Non
     def report(now: Progress) -> bool:
         if line.is_due():
             model = now.model()
-            is_refit = "scored_history" in model.record
-            curves = {} if is_refit else {"history": model.record["history"]}
+            is_refit = bool(model.record.refitted)
+            curves = {} if is_refit else {"history": model.record.history}
             what = "Training again, on all the examples" if is_refit else "Training"
             line.tell(what=what, done=now.step, total=now.total, weights=weights_of(model), **curves)
         return line.must_stop()
@@ -48,7 +48,7 @@ def train_run(line: Line, source: str, path: Path, about: dict[str, Any]) -> Non
             options = {"resume": path}
         elif (
             not data.valid
-            and choose_recipe(options.get("recipe"), data.train, False, False).name != "transfer"
+            and not choose_recipe(options.get("recipe"), data.train, False, False).cross_validate
         ):
             options = options | {"valid": _VALID}  # for a curve that shows learning by heart
         train(data, out=path, progress=report, **options)

@@ -46,20 +46,19 @@ def verdict(model: Model, own: Mistakes, shown: Mistakes) -> list[str]:
 
 def held_out_score(model: Model) -> tuple[float, int] | None:
     """The accuracy that training measured on examples kept from the model, and their number."""
-    scored = model.record.get("scored", {})
-    name = next((name for name in ("test", "valid") if name in scored), None)
-    return None if name is None else (model.record["accuracy"][name], scored[name]["count"])
+    score = model.record.held_out_score
+    return (score.accuracy, score.count) if score else None
 
 
 def next_steps(
     model: Model, data: Dataset, shown: Mistakes, health: Health, suspects: Suspects | None
 ) -> list[str]:
     """The most promising first."""
-    score, recipe = shown.score, model.record.get("recipe", {}).get("name")
+    score, recipe = shown.score, model.record.recipe_name
     steps = ["Finish the run, which was stopped: train with --resume."] if is_unfinished(model) else []
     steps += health.problems
     unseen = held_out_score(model) if score.learned else (score.accuracy, score.count)
-    seen = model.record.get("accuracy", {}).get("train")
+    seen = scores["train"].accuracy if "train" in (scores := model.record.scores) else None
     is_good = unseen is not None and unseen[0] >= 0.97
     if not model.backbone and data.train.files and not model.preparation.is_drawing and not is_good:
         steps.append(

@@ -54,7 +54,7 @@ def write_report(
     own = shown = find_mistakes(model, data)
     begin("Judging labels")
     suspects = _if_it_applies(lambda: suspect_labels(data, model))
-    recipe = model.record.get("recipe", {})
+    recipe = model.record.recipe or {}
     if own.score.learned and suspects and suspects.recipe == recipe.get("name"):
         shown = Mistakes(suspects.judged)
     begin("Looking inside")

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from glassnet.kernels.tape import EachStep, Tape, allocate, replay, thread_count
+from glassnet.kernels.tape import EachStep, Tape, allocate, replay
+from glassnet.kernels.threads import thread_count
 from glassnet.nn.batch_norm import BatchNorm
 from glassnet.nn.conv import Conv
 from glassnet.nn.fused.batch_norm import ends_linear, scale_and_shift
