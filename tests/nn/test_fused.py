@@ -6,15 +6,18 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from glassnet import nn
+from glassnet.kernels.processor import HAS_BFLOAT16
 from glassnet.kernels.tape import allocate, allocate_copy, replay
 from glassnet.nn.fused import Runner
-from glassnet.nn.fused.plan import Learning, Plan
-from glassnet.nn.fused.site import Workspace
+from glassnet.nn.fused.plan import Plan
+from glassnet.nn.fused.rows import training_row
+from glassnet.nn.fused.site import Learning, Workspace
 from glassnet.nn.randomness import batch_keys
+from tests.nn.nested import nested_rows
 
 batches = st.sampled_from([1, 2, 7])
 channels = st.sampled_from([1, 3, 17])
@@ -44,11 +47,14 @@ class Offset(nn.Layer):
         return x + weights["b"], backward
 
 
-def assert_close(ours, expected):
-    np.testing.assert_allclose(ours, expected, atol=1e-4 * max(1, np.abs(expected).max(initial=0)), rtol=0)
+def assert_close(ours, expected, tolerance=1e-4):
+    np.testing.assert_allclose(
+        ours, expected, atol=tolerance * max(1, np.abs(expected).max(initial=0)), rtol=0
+    )
 
 
-def check(layers, shape):
+def check(layers, shape, bfloat16=False):
+    tolerance = 5e-2 if bfloat16 else 1e-4
     for network in (nn.Network(*layers), nn.Network(Offset(), *layers)):
         rng, layout = np.random.default_rng(0), network.layout(shape[1:])
         x, dy = (allocate_copy(rng.normal(size=size)) for size in (shape, (shape[0], *layout.output_shape)))
@@ -60,17 +66,18 @@ def check(layers, shape):
         y, backpropagate = network.forward(*exact, keys, observed)
         gradient, _ = backpropagate(dy.astype(float))
 
-        learning = Learning(keys, allocate(len(parameters)), allocate(len(state)))
-        plan = Plan(network, parameters, state, x, Workspace(), learning)
+        sums = allocate(len(parameters)), allocate(len(state))
+        row = training_row(network, shape[1:], parameters, state, *sums)
+        plan = Plan(row, x, Workspace(), Learning(keys, bfloat16))
         logits, own_dy = allocate(y.shape), allocate(y.shape)
         plan.tape.copy(plan.y, logits, logits.nbytes)
         plan.tape.copy(dy, own_dy, dy.nbytes)
         plan.backpropagate(own_dy)
         for tape in (plan.before, plan.tape, plan.tape, plan.after):  # Two chunks must add up.
             replay([tape])
-        assert_close(logits, y)
-        assert_close(learning.gradient / 2, gradient)
-        assert_close(learning.observed / (2 * len(x)), observed)
+        assert_close(logits, y, tolerance)
+        assert_close(sums[0] / 2, gradient, tolerance)
+        assert_close(sums[1] / (2 * len(x)), observed, tolerance)
         assert_close(Runner(network, parameters, state).logits(x), network.forward(*exact)[0])
 
 
@@ -104,6 +111,41 @@ def test_winograd(shape, outputs, size, padding, relu):
         check([nn.Conv(outputs, size, padding=padding), *relu], shape)
 
 
+@pytest.mark.skipif(not HAS_BFLOAT16, reason="this processor has no quick bfloat16 instructions")
+@given(
+    st.tuples(st.sampled_from([1, 23]), sides, sides, st.sampled_from([16, 48])),
+    st.sampled_from([16, 80]),
+    st.sampled_from([(3, 3), (1, 3)]),
+    pairs(0, 2),
+)
+def test_winograd_in_bfloat16(shape, outputs, size, padding):
+    with mock.patch("glassnet.nn.fused.winograd.pays", return_value=True):
+        check([nn.Conv(outputs, size, padding=padding)], shape, bfloat16=True)
+
+
+@given(nested_rows(), batches, channels)
+@settings(max_examples=60)
+def test_random_nested_networks(row, batch, width):
+    layers = row(width)
+    check(layers, (batch, 8, 12, width))
+    head = nn.Concat(nn.Sequential(), nn.Residual(nn.Dense(width), nn.GELU()))
+    check([*layers, nn.GlobalAveragePool(), head], (batch, 4, 8, width))
+
+
+def test_one_picture_after_another_of_any_size(monkeypatch):
+    monkeypatch.setattr("glassnet.nn.fused.runner.VALUES_PLANNED", 9000)
+    block = nn.Conv(16, 3, padding=1, bias=False), nn.BatchNorm(), nn.ReLU()
+    lower = nn.Sequential(nn.MaxPool(), *block, nn.Residual(*block), nn.Upsample())
+    network, rng = nn.Network(*block, nn.Concat(nn.Sequential(), lower), *block), np.random.default_rng(0)
+    layout = network.layout((8, 8, 3))
+    parameters, state = layout.parameters.start(), rng.uniform(0.5, 2, layout.state.size).astype("f4")
+    runner = Runner(network, parameters, state, mean=(90, 100, 110), std=50)
+    for size in [(30, 46), (122, 90), (2, 2), (30, 46), (64, 200), (122, 90)]:
+        picture = rng.integers(256, size=(1, *size, 3), dtype=np.uint8)
+        expected, _ = network.forward((picture - [90, 100, 110]) / 50, parameters, state)
+        assert_close(runner.logits(picture), expected)
+
+
 @given(pictures, pairs(1, 4), st.none() | pairs(1, 3))
 def test_pooling(shape, size, stride):
     check([nn.MaxPool(size, stride)], shape)
@@ -116,7 +158,9 @@ def test_batch_norm(shape, relu, pool):
     check([nn.Tanh(), nn.BatchNorm(), *pool, *relu], shape)
 
 
-@pytest.mark.parametrize("layer", [nn.ReLU(), nn.Sigmoid(), nn.Tanh(), nn.Dropout(0.3), nn.BatchNorm()])
+@pytest.mark.parametrize(
+    "layer", [nn.ReLU(), nn.GELU(), nn.Sigmoid(), nn.Tanh(), nn.Dropout(0.3), nn.BatchNorm()]
+)
 @pytest.mark.parametrize("batch", [1, 9])
 def test_layers_between_dense_ones(layer, batch):
     check([nn.Flatten(), layer, nn.Dense(37), layer, nn.Dense(3)], (batch, 3, 5, 2))
@@ -159,6 +203,11 @@ def test_an_answer_depends_on_neither_the_batch_nor_the_threads_nor_earlier_widt
         [nn.Conv(17, 3, stride=2), nn.ReLU(), nn.MaxPool(3, 2), nn.AveragePool((1, 2)), nn.BatchNorm()],
         [nn.Conv(43, 1), nn.Conv(37, 3, padding=1), nn.BatchNorm(), nn.ReLU(), nn.MaxPool((3, 1))],
         [nn.Conv(19, 1), nn.Conv(33, 5), nn.ReLU()],
+        [
+            nn.Residual(nn.GELU()),
+            nn.ReLU(),
+            nn.Concat(nn.Upsample(), nn.Sequential(nn.Conv(19, 1), nn.Upsample())),
+        ],
         [nn.Flatten(), nn.Dense(67), nn.Sigmoid(), nn.Dropout(), nn.Dense(1)],
     ],
 )

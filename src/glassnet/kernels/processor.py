@@ -15,6 +15,9 @@ _has = set(FEATURES.split(","))
 LANES = 16 if "+avx512f" in _has else 8 if "+avx" in _has else 4  # floats in one vector register
 REGISTERS = 32 if LANES == 16 or TRIPLE.startswith(("aarch64", "arm64")) else 16
 WIDEST_TILE = 4 if REGISTERS == 32 else 3  # in vectors
+# Dot products of bfloat16 pairs. AMD's do twice the work of a float32 multiply-add in the same time.
+# No other maker's have been timed with these kernels, so those stay with float32.
+HAS_BFLOAT16 = "+avx512bf16" in _has and NAME.startswith("znver")
 
 
 def tile_rows(vectors: int) -> int:

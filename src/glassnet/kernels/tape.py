@@ -25,6 +25,7 @@ _Callback = ctypes.CFUNCTYPE(None)
 _Replay = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 7)
 _pause = _Callback(lambda: time.sleep(0))
 _FIRST = np.zeros(1, np.int32)
+_NEVER_STOPPED = np.zeros(LINE, np.int64)
 _this_thread = threading.local()
 
 
@@ -48,7 +49,14 @@ class EachStep(NamedTuple):
     rows: NDArray[Any]
 
 
-Argument = NDArray[Any] | EachStep | float
+class Counting(NamedTuple):
+    """An argument that is `first + step * stride`."""
+
+    first: int
+    stride: int
+
+
+type Argument = NDArray[Any] | EachStep | Counting | float
 
 
 class Tape:
@@ -65,6 +73,8 @@ class Tape:
             if isinstance(argument, EachStep):
                 argument = argument.rows
                 words[WORDS + place] = argument.strides[0]
+            elif isinstance(argument, Counting):
+                argument, words[WORDS + place] = argument
             elif isinstance(argument, float | np.floating):
                 argument = np.array([argument], np.float32)
             if isinstance(argument, np.ndarray):
@@ -100,6 +110,11 @@ class Tape:
         self._alive.append(callback := _Callback(guarded))
         self.calls_python = True
         self.call(_address(callback))
+
+    def repeat(self, inner: Tape, steps: int) -> None:
+        """Plays a finished tape, without barriers, for steps of its own."""
+        self._alive.append(inner)
+        self.call(kernel("interpreter.replay"), *inner.words.buffer_info(), steps, _NEVER_STOPPED)
 
     def extend(self, other: Tape) -> None:
         self.words += other.words

@@ -30,8 +30,8 @@ def _conv(graph: Graph, layer: nn.Conv, x: str, w: nn.Weights) -> str:
 
 
 def _batch_norm(graph: Graph, layer: nn.BatchNorm, x: str, w: nn.Weights) -> str:
-    factor = w["gain"] / np.sqrt(w["variance"] + layer.epsilon)
-    return graph.op("Add", graph.op("Mul", x, factor), w["b"] - w["mean"] * factor)
+    scale, shift = layer.scale_and_shift(w)
+    return graph.op("Add", graph.op("Mul", x, scale), shift)
 
 
 def _upsample(graph: Graph, layer: nn.Upsample, x: str, w: nn.Weights) -> str:

@@ -55,6 +55,7 @@ class GELU(Layer):
 
         def backward(dy: Array, gradients: Weights) -> Array:
             du = scale * (1 + 3 * cubic * x * x)
-            return dy * (p + x * 2 * p * (1 - p) * du)  # the product rule; dP/du = 2 P (1 - P)
+            slope: Array = p + x * 2 * p * (1 - p) * du  # the product rule; dP/du = 2 P (1 - P)
+            return dy * slope
 
         return x * p, backward

@@ -20,6 +20,11 @@ class BatchNorm(Layer):
         n = inputs[-1]
         return inputs, {"gain": Gain(n), "b": Bias(n), "mean": Statistic(n), "variance": Spread(n)}
 
+    def scale_and_shift(self, arrays: Weights) -> tuple[Array, Array]:
+        """Outside training, the layer is y = scale x + shift. `arrays` holds its weights and statistics."""
+        scale = arrays["gain"] / np.sqrt(arrays["variance"] + self.epsilon)
+        return scale, arrays["b"] - arrays["mean"] * scale
+
     def forward(self, x: Array, weights: Weights, run: Run) -> tuple[Array, Backward]:
         axes = tuple(range(x.ndim - 1))
         if run.training:

@@ -141,7 +141,8 @@ class Concat(Container):
 
         def backward(dy: Array, gradients: Weights) -> Array:
             shares = np.split(dy, np.cumsum([y.shape[-1] for y in ys[:-1]], dtype=int), axis=-1)
-            dx: Array = sum(back(share, gradients) for back, share in zip(backwards, shares, strict=True))
+            dxs = [back(share, gradients) for back, share in zip(backwards, shares, strict=True)]
+            dx: Array = sum(dxs[1:], dxs[0])
             return dx
 
         return np.concatenate(ys, axis=-1), backward

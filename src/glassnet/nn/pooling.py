@@ -32,10 +32,10 @@ class MaxPool(Pool):
         candidates = np.stack([x[pixels] for pixels in taps])
 
         def backward(dy: Array, gradients: Weights) -> Array:
-            winner = candidates.argmax(axis=0)  # Only the winner moves the output; the first wins a tie.
+            indices = candidates.argmax(axis=0)  # Only the largest moves the output; the first wins a tie.
             dx = np.zeros_like(x)
             for tap, pixels in enumerate(taps):
-                dx[pixels] += dy * (winner == tap)
+                dx[pixels] += dy * (indices == tap)
             return dx
 
         return candidates.max(axis=0), backward

@@ -9,14 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.kernels.native import kernel
+from glassnet.kernels.processor import HAS_BFLOAT16
 from glassnet.kernels.tape import LINE_FLOATS, EachStep, Tape, allocate, allocate_copy, replay
 from glassnet.kernels.threads import thread_count
 from glassnet.model import Model
 from glassnet.nn import Array, Shape
 from glassnet.nn.fused.feeding import Feeder, storable
 from glassnet.nn.fused.objective import objective
-from glassnet.nn.fused.plan import Learning, Plan, chunk_size
-from glassnet.nn.fused.site import Workspace
+from glassnet.nn.fused.plan import Plan, chunk_size
+from glassnet.nn.fused.rows import training_row
+from glassnet.nn.fused.site import Learning, Workspace
 from glassnet.nn.losses import Targets
 from glassnet.nn.randomness import Keys
 from glassnet.training import optimisers
@@ -55,7 +57,7 @@ def _feeding(model: Model, recipe: Recipe, shape: Shape) -> tuple[Feeder, Array,
     """For pictures of one shape: their feeder, the augmentation's fields, and how many make a chunk."""
     preparation, augmentation = model.preparation, recipe.augmentation
     fields = augmentation.fields(shape) if augmentation and len(shape) == 3 else np.zeros(0)
-    chunk = chunk_size(model.network.layout(shape))
+    chunk = chunk_size(model.network, shape)
     return Feeder(shape, preparation.mean, preparation.std), allocate_copy(fields), chunk
 
 
@@ -155,8 +157,9 @@ class CpuEngine:
         gradient, observed, totals, _ = np.split(self._sums[thread], self._ends)
         keys = workspace.array("keys", shape[:1], np.uint32)
         targets = workspace.array("targets", (shape[0], *target_shape), dtype)
-        x, learning = workspace.array("x", shape), Learning(keys, gradient, observed)
-        plan = Plan(self._model.network, self._parameters, self._state, x, workspace, learning)
+        row = training_row(self._model.network, shape[1:], self._parameters, self._state, gradient, observed)
+        learning = Learning(keys, bfloat16=self._recipe.precision == "bfloat16" and HAS_BFLOAT16)
+        plan = Plan(row, workspace.array("x", shape), workspace, learning)
         dlogits = workspace.spare(plan.y.shape)
         objective(plan.tape, self._model.loss, plan.y, targets, dlogits, totals)
         plan.backpropagate(dlogits)

@@ -1,7 +1,7 @@
 """Sums and maps for each channel of an array (rows, channels): biases and batch normalisation.
 
-Batch normalisation is y = scale x + shift, and its way back is dx = scale g + slope x + offset, where g is
-dC/dy. One pass over the data finds these factors, and another applies them.
+Batch normalisation is y = scale x + shift, and its backward pass is dx = scale g + slope x + offset, where
+g is dC/dy. One pass over the data finds these factors, and another applies them.
 """
 
 import numpy as np
@@ -53,7 +53,7 @@ def measure() -> Kernel:
         variances: Floats,
         pictures: int,
     ) -> None:
-        sums, squares = SLOPE * channels, OFFSET * channels  # These rows are free until the way back.
+        sums, squares = SLOPE * channels, OFFSET * channels  # These rows are free until the backward pass.
         for c in range(2 * channels):
             factors[sums + c] = 0
         for first in range(0, rows, BLOCK):
@@ -96,7 +96,7 @@ def rescale() -> Kernel:
 def measure_backward() -> Kernel:
     """Finds the backward factors and the weights' gradients, and zeroes dy where the floor was hit.
 
-    After pooling, x and dy hold only the winners, of `all_rows` that were normalised.
+    After pooling, x and dy hold only the values picked, of `all_rows` that were normalised.
     """
 
     def kernel(
@@ -138,7 +138,7 @@ def measure_backward() -> Kernel:
 
 
 def rescale_backward(pooled: bool) -> Kernel:
-    """dx may be x itself. If pooled, the windows cover x exactly, and g goes to each one's winner."""
+    """dx may be x itself. If pooled, the windows cover x exactly, and g goes where `indices` say."""
 
     def kernel(
         x: Floats,
@@ -150,7 +150,7 @@ def rescale_backward(pooled: bool) -> Kernel:
         corners: Ints,
         taps: Ints,
         window: int,
-        winners: Floats,
+        indices: Floats,
     ) -> None:
         for row in range(rows):
             for tap in range(window if pooled else 1):
@@ -158,7 +158,7 @@ def rescale_backward(pooled: bool) -> Kernel:
                 for c in range(0, channels, WIDTH):
                     own = stream(g, row * channels + c)
                     if pooled:
-                        own = where_equal(stream(winners, row * channels + c), f32(np.int32(tap)), own, 0)
+                        own = where_equal(stream(indices, row * channels + c), f32(np.int32(tap)), own, 0)
                     total = multiply_add(
                         own, get(factors, SCALE * channels + c), get(factors, OFFSET * channels + c)
                     )

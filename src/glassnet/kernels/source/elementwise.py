@@ -1,15 +1,33 @@
-"""Activations and dropout. LLVM vectorises these loops by itself."""
+"""Activations, sums and dropout. LLVM vectorises the plain loops by itself."""
+
+import math
+from typing import Any
 
 import numpy as np
 
 from glassnet.kernels import hashing
 from glassnet.kernels.source.language import Floats, Ints, Kernel, exp, f32, inline
+from glassnet.kernels.source.tiles import WIDTH, add, at_least, put, stream, where_greater
 
 scramble, GOLDEN = inline(hashing.scramble), hashing.GOLDEN
 
-# Each activation, and its derivative in terms of its output.
+SCALE, CUBIC = f32(2 * math.sqrt(2 / math.pi)), f32(0.044715)  # GELU's P(x) is a sigmoid of twice its u
+
+
+@inline
+def gate(x: Any) -> Any:
+    return f32(1) / (f32(1) + exp(-SCALE * x * (f32(1) + CUBIC * x * x)))
+
+
+def gelu_slope(x: Any) -> Any:
+    p = gate(x)
+    return p + x * p * (f32(1) - p) * SCALE * (f32(1) + f32(3) * CUBIC * x * x)
+
+
+# Each activation, and its derivative in terms of its output; for GELU, of its input.
 ACTIVATIONS = {
     "ReLU": (lambda x: f32(0) if x < f32(0) else x, lambda y: f32(y > f32(0))),
+    "GELU": (lambda x: x * gate(x), gelu_slope),
     "Sigmoid": (lambda x: f32(1) / (f32(1) + exp(-x)), lambda y: y * (f32(1) - y)),
     "Tanh": (lambda x: f32(1) - f32(2) / (f32(1) + exp(x + x)), lambda y: f32(1) - y * y),
 }
@@ -36,13 +54,41 @@ def activate_backward(name: str) -> Kernel:
     return kernel
 
 
-def dropout() -> Kernel:
-    """The same keys drop the same values, so this is also its own way back."""
+def add_up() -> Kernel:
+    """y = max(a + b, floor). y may be a."""
 
-    def kernel(x: Floats, y: Floats, keys: Ints, pictures: int, size: int, layer: int, rate: Floats) -> None:
+    def kernel(a: Floats, b: Floats, y: Floats, count: int, floor: Floats) -> None:
+        lowest = floor[0]
+        for i in range(0, count, WIDTH):
+            put(at_least(add(stream(a, i), stream(b, i)), lowest), y, i, count - i)
+
+    return kernel
+
+
+def fork() -> Kernel:
+    """The backward pass of `add_up`: zeroes dy where the floor was hit, and makes a twin of it."""
+
+    def kernel(y: Floats, dy: Floats, twin: Floats, count: int, floor: Floats) -> None:
+        lowest = floor[0]
+        for i in range(0, count, WIDTH):
+            slope = where_greater(stream(y, i), lowest, stream(dy, i), 0)
+            put(slope, dy, i, count - i)
+            put(slope, twin, i, count - i)
+
+    return kernel
+
+
+def dropout() -> Kernel:
+    """The same keys drop the same values, so this is also its own backward pass."""
+
+    def kernel(
+        x: Floats, y: Floats, keys: Ints, pictures: int, size: int, path: Ints, depth: int, rate: Floats
+    ) -> None:
         threshold, factor = rate[0] * f32(2**24), f32(1) / (f32(1) - rate[0])
         for picture in range(pictures):
-            key = scramble(np.uint32(keys[picture] + layer * GOLDEN))
+            key = np.uint32(keys[picture])
+            for level in range(depth):
+                key = scramble(np.uint32(key + path[level] * GOLDEN))
             for i in range(size):
                 draw = f32(np.int32(scramble(np.uint32(key + i * GOLDEN)) >> 8))
                 y[picture * size + i] = x[picture * size + i] * (factor if draw >= threshold else f32(0))

@@ -1,4 +1,4 @@
-"""From stored pictures to a batch of floats: x = scale * pixel + shift, each as long as one picture."""
+"""From stored pictures to a batch of floats: x = scale * pixel + shift, with factors for each channel."""
 
 from typing import Any
 
@@ -8,10 +8,11 @@ from glassnet.kernels.source.language import Bytes, Floats, Ints, Kernel, at, f3
 
 
 def gather(dtype: str) -> Kernel:
+    """`scale` and `shift` are repeated to a length of `run`, so that the loop vectorises."""
     line = 64 // np.dtype(dtype).itemsize
 
     def kernel(
-        pictures: Bytes, order: Ints, count: int, size: int, scale: Floats, shift: Floats, x: Floats
+        pictures: Bytes, order: Ints, count: int, size: int, run: int, scale: Floats, shift: Floats, x: Floats
     ) -> None:
         for n in range(count):
             coming = at(
@@ -19,9 +20,10 @@ def gather(dtype: str) -> Kernel:
             )  # Shuffling defeats the processor's guess.
             for i in range(0, min(size, 32 * line), line):
                 prefetch(at(coming, i))
-            picture, out = at(pictures, order[n] * size), at(x, n * size)
-            for i in range(size):
-                out[i] = f32(picture[i]) * scale[i] + shift[i]
+            for first in range(0, size, max(run, 1)):
+                picture, out = at(pictures, order[n] * size + first), at(x, n * size + first)
+                for i in range(min(run, size - first)):
+                    out[i] = f32(picture[i]) * scale[i] + shift[i]
 
     kernel.__annotations__["pictures"] = {"uint8": Bytes, "float32": Floats}[dtype]
     return kernel
@@ -65,6 +67,7 @@ def warp(channels: int) -> Kernel:
                 column, across[i] = between(across[i], width)
                 corners[i] = (row * width + column) * channels
             for c in range(channels):
+                factor, offset = scale[c], shift[c]
                 for i in range(area):
                     p = at(picture, corners[i] + c)
                     neighbours[i] = p[0] | p[right] << 8 | p[below] << 16 | p[below + right] << 24
@@ -73,7 +76,6 @@ def warp(channels: int) -> Kernel:
                     a, b = f32(np.int32(four & 255)), f32(np.int32(four >> 8 & 255))
                     d, e = f32(np.int32(four >> 16 & 255)), f32(np.int32(four >> 24 & 255))
                     top, bottom = a + (b - a) * across[i], d + (e - d) * across[i]
-                    place = i * channels + c
-                    out[place] = (top + (bottom - top) * down[i]) * scale[place] + shift[place]
+                    out[i * channels + c] = (top + (bottom - top) * down[i]) * factor + offset
 
     return kernel

@@ -36,6 +36,12 @@ def at(typing: Any, pointer: Any, offset: Any) -> Any:
     return pointer(pointer, types.int64), lambda context, builder, _, args: builder.gep(args[0], [args[1]])
 
 
+@intrinsic
+def is_null(typing: Any, pointer: Any) -> Any:
+    """Whether the tape gave 0 in place of an array."""
+    return types.boolean(pointer), lambda context, builder, _, args: cgutils.is_null(builder, args[0])
+
+
 def write_prefetch(builder: Any, pointer: Any) -> None:
     """Asks for a cache line that will soon be read. Any address is harmless."""
     arguments = [pointer, *map(ir.IntType(32), (0, 2, 1))]  # to read, into the second cache, as data

@@ -7,7 +7,19 @@ from numba.core import cgutils
 
 from glassnet.kernels.processor import LANES
 from glassnet.kernels.source.language import Bytes, Floats, Ints, Kernel, at, intrinsic
-from glassnet.kernels.source.tiles import Emitter, Tile, load, operation, store
+from glassnet.kernels.source.tiles import (
+    STRIP,
+    WIDTH,
+    Emitter,
+    Tile,
+    add,
+    full,
+    get,
+    load,
+    operation,
+    put,
+    store,
+)
 
 SQUARE = Tile(LANES, 1)
 
@@ -52,6 +64,30 @@ def copy_rows(scatter: bool) -> Kernel:
             copy_bytes(
                 at(source, together if scatter else apart), at(target, apart if scatter else together), width
             )
+
+    return kernel
+
+
+def spread(backward: bool) -> Kernel:
+    """Each pixel of x becomes a block of y, whose pixels lie `stride` apart. Backward, x gets its sum."""
+
+    def kernel(
+        x: Floats, y: Floats, rows: int, width: int, channels: int, down: int, across: int, stride: int
+    ) -> None:
+        for row in range(rows):
+            for column in range(width):
+                pixel, block = (row * width + column) * channels, (row * down * width + column) * across
+                for c in range(0, channels, WIDTH):
+                    value = full(STRIP, 0) if backward else get(x, pixel + c)
+                    for i in range(down):
+                        for j in range(across):
+                            place = (block + i * width * across + j) * stride + c
+                            if backward:
+                                value = add(value, get(y, place))
+                            else:
+                                put(value, y, place, channels - c)
+                    if backward:
+                        put(value, x, pixel + c, channels - c)
 
     return kernel
 

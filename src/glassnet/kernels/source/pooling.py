@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from glassnet.kernels.source.language import Floats, Ints, Kernel, f32
+from glassnet.kernels.source.language import Floats, Ints, Kernel, f32, is_null
 from glassnet.kernels.source.tiles import (
     STRIP,
     WIDTH,
@@ -19,7 +19,7 @@ from glassnet.kernels.source.tiles import (
 
 
 def max_pool() -> Kernel:
-    """Picks from each window the x whose x * gain is largest, and notes its tap in `winners`."""
+    """Picks from each window the x whose x * gain is largest, and notes its tap in `indices`, unless null."""
 
     def kernel(
         x: Floats,
@@ -30,19 +30,20 @@ def max_pool() -> Kernel:
         window: int,
         channels: int,
         gain: Floats,
-        winners: Floats,
+        indices: Floats,
     ) -> None:
         for position in range(positions):
             for c in range(0, channels, WIDTH):
                 corner, factor = corners[position] + c, get(gain, c)
-                best, winner = stream(x, corner), full(STRIP, 0)
+                best, index = stream(x, corner), full(STRIP, 0)
                 for tap in range(1, window):
                     rival = stream(x, corner + taps[tap])
                     score, record = times(rival, factor), times(best, factor)
-                    winner = where_greater(score, record, f32(np.int32(tap)), winner)
+                    index = where_greater(score, record, f32(np.int32(tap)), index)
                     best = where_greater(score, record, rival, best)
                 put(best, y, position * channels + c, channels - c)
-                put(winner, winners, position * channels + c, channels - c)
+                if not is_null(indices):
+                    put(index, indices, position * channels + c, channels - c)
 
     return kernel
 
@@ -58,15 +59,15 @@ def max_pool_backward() -> Kernel:
         taps: Ints,
         window: int,
         channels: int,
-        winners: Floats,
+        indices: Floats,
     ) -> None:
         for position in range(positions):
             for c in range(0, channels, WIDTH):
-                slope, winner = get(dy, position * channels + c), get(winners, position * channels + c)
+                slope, index = get(dy, position * channels + c), get(indices, position * channels + c)
                 for tap in range(window):
                     place = corners[position] + taps[tap] + c
                     put(
-                        add(get(dx, place), where_equal(winner, f32(np.int32(tap)), slope, 0)),
+                        add(get(dx, place), where_equal(index, f32(np.int32(tap)), slope, 0)),
                         dx,
                         place,
                         channels - c,

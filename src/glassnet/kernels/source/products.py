@@ -39,12 +39,17 @@ def add_products(
     b: Any,
     stride: Any,
     ahead: Any,
+    paired: Any,
 ) -> Any:
     """tile + A B, for `count` rows of A. This is the innermost loop of training.
 
-    Each turn also fetches a cache line from `ahead` on, unless that is None.
+    Each turn also fetches a cache line from `ahead` on, unless that is None. Unless `paired` is None, each
+    float of A and B holds two bfloat16s that follow each other in depth.
     """
-    fetches = ahead != types.none
+    fetches, product = (
+        ahead != types.none,
+        Emitter.multiply_add if paired == types.none else Emitter.dot_pairs,
+    )
 
     def write(
         emit: Emitter,
@@ -57,6 +62,7 @@ def add_products(
         b: Any,
         stride: Any,
         ahead: Any,
+        _: Any,
     ) -> Any:
         builder = emit.builder
 
@@ -74,12 +80,12 @@ def add_products(
             updated = []
             for start, row in zip(starts, emit.split(builder.load(sums)), strict=True):
                 factor = emit.splat(builder.load(builder.gep(start, [offset])))
-                updated.append([emit.multiply_add(factor, *pair) for pair in zip(b_row, row, strict=True)])
+                updated.append([product(emit, factor, *pair) for pair in zip(b_row, row, strict=True)])
             builder.store(emit.join(updated), sums)
         return builder.load(sums)
 
     return operation(
-        tile(tile, a, rows, types.int64, depths, types.int64, b, types.int64, ahead), tile, write
+        tile(tile, a, rows, types.int64, depths, types.int64, b, types.int64, ahead, paired), tile, write
     )
 
 
@@ -90,30 +96,30 @@ def pool_rows(typing: Any, tile: Any, kind: Any, rows: Any) -> Any:
     window = tile.rows // pooled.rows
 
     def write(emit: Emitter, value: Any, _: Any, rows: Any) -> Any:
-        builder, vectors, best, winners = emit.builder, emit.split(value), [], []
+        builder, vectors, best, indices = emit.builder, emit.split(value), [], []
         for r, row in enumerate(vectors):
             origin = emit.splat(
                 builder.bitcast(builder.load(builder.gep(rows, [I64(r)])), tile.vector.element)
             )
             if r % window == 0:
                 best.append(list(row))
-                winners.append([origin] * tile.vectors)
+                indices.append([origin] * tile.vectors)
                 continue
             for v, vector in enumerate(row):
-                winners[-1][v] = emit.where_greater(vector, best[-1][v], origin, winners[-1][v])
+                indices[-1][v] = emit.where_greater(vector, best[-1][v], origin, indices[-1][v])
                 best[-1][v] = emit.where_greater(vector, best[-1][v], vector, best[-1][v])
-        return cgutils.pack_array(builder, [emit.join(best), emit.join(winners)])
+        return cgutils.pack_array(builder, [emit.join(best), emit.join(indices)])
 
     return operation(types.UniTuple(pooled, 2)(tile, kind, rows), tile, write)
 
 
-def multiply(vectors: int) -> Kernel:
+def multiply(vectors: int, bfloat16: bool) -> Kernel:
     """c = max(bias + A B, floor), or with `add` c += A B, for `count` sets of matrices, each a step on.
 
     The rows of B and c are `n` long, and their first `columns` are done.
     """
     height, width = tile_rows(vectors), vectors * LANES
-    kind = Tile(height, vectors)
+    kind, paired = Tile(height, vectors), bfloat16 or None
 
     def kernel(
         a: Floats,
@@ -160,6 +166,7 @@ def multiply(vectors: int) -> Kernel:
                             at(b, k * n + j),
                             n,
                             at(coming, min(fetched, extent)),
+                            paired,
                         )
                         fetched += block * WIDTH
                         if k + block >= depth:
@@ -174,7 +181,7 @@ def multiply(vectors: int) -> Kernel:
 def multiply_pooled(vectors: int, window: int) -> Kernel:
     """y = max(bias + A B, floor), pooled over each `window` rows of A, without ever storing the product.
 
-    `winners`, shaped like y, gets the entry of `rows` that won, or -1 where the floor did.
+    `indices`, shaped like y, gets the entry of `rows` that won, or -1 where the floor did.
     """
     windows, width = tile_rows(vectors) // window, vectors * LANES
     kind, pooled = Tile(windows * window, vectors), Tile(windows, vectors)
@@ -190,7 +197,7 @@ def multiply_pooled(vectors: int, window: int) -> Kernel:
         n: int,
         bias: Floats,
         floor: Floats,
-        winners: Floats,
+        indices: Floats,
     ) -> None:
         lowest = floor[0]
         for j in range(0, n, width):
@@ -199,12 +206,14 @@ def multiply_pooled(vectors: int, window: int) -> Kernel:
             start = load(kind, at(bias, j), 0, 1)
             for i in range(0, m, windows):
                 corners = at(rows, i * window)
-                tile = add_products(start, a, corners, (m - i) * window, depths, depth, at(b, j), n, None)
+                tile = add_products(
+                    start, a, corners, (m - i) * window, depths, depth, at(b, j), n, None, None
+                )
                 best, origins = pool_rows(tile, pooled, corners)
                 store(at_least(best, lowest), at(y, i * n + j), n, m - i, columns)
                 store(
                     where_greater(best, lowest, origins, from_bits(-1)),
-                    at(winners, i * n + j),
+                    at(indices, i * n + j),
                     n,
                     m - i,
                     columns,

@@ -38,6 +38,19 @@ AHEAD = 4096  # floats
 STRIP = Tile(1, WIDTH // LANES)
 
 
+class _BFloat16(ir.Type):  # type: ignore[misc]
+    """llvmlite has no class for this type of LLVM's."""
+
+    def _to_string(self) -> str:
+        return "bfloat"
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _BFloat16)
+
+    def __hash__(self) -> int:
+        return hash(_BFloat16)
+
+
 class Emitter:
     """Writes the IR for one kind of tile."""
 
@@ -65,6 +78,15 @@ class Emitter:
     def multiply_add(self, a: Any, b: Any, c: Any) -> Any:
         return self.builder.fadd(self.builder.fmul(a, b, flags=["contract"]), c, flags=["contract"])
 
+    def dot_pairs(self, a: Any, b: Any, c: Any) -> Any:
+        """Like `multiply_add`, but each float of `a` and `b` holds two bfloat16s, whose products both add."""
+        pairs = (self.builder.bitcast(x, ir.VectorType(_BFloat16(), 2 * self.tile.lanes)) for x in (a, b))
+        return self.call(f"llvm.x86.avx512bf16.dpbf16ps.{32 * self.tile.lanes}", c.type, c, *pairs)
+
+    def call(self, name: str, result: Any, *arguments: Any) -> Any:
+        kind = ir.FunctionType(result, [argument.type for argument in arguments])
+        return self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+
     def where_greater(self, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
         return self.builder.select(self.builder.fcmp_ordered(">", a, b), then, otherwise)
 
@@ -85,9 +107,7 @@ class Emitter:
         for v, (vector, place) in enumerate(zip(row, self.places(pointer), strict=True)):
             numbers = ir.Constant(limit.type, list(range(v * lanes, (v + 1) * lanes)))
             arguments = [vector, place, I32(4), self.builder.icmp_signed("<", numbers, limit)]
-            kind = ir.FunctionType(ir.VoidType(), [argument.type for argument in arguments])
-            name = f"llvm.masked.store.v{lanes}f32.p0"
-            self.builder.call(cgutils.get_or_insert_function(self.builder.module, kind, name), arguments)
+            self.call(f"llvm.masked.store.v{lanes}f32.p0", ir.VoidType(), *arguments)
 
     def smaller(self, a: Any, b: Any) -> Any:
         return self.builder.select(self.builder.icmp_signed("<", a, b), a, b)

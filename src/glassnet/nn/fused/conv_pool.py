@@ -1,4 +1,4 @@
-"""Convolution, max pooling and ReLU in one pass, with a way back that visits only the winners."""
+"""Convolution, max pooling and ReLU in one pass, with a sparse backward pass."""
 
 import math
 
@@ -15,7 +15,7 @@ from glassnet.nn.fused.site import NO_FLOOR, Site, Stage
 from glassnet.nn.weights import Array
 
 MANY = 10_000  # rows, to choose a tile by: the real number would make the kernel depend on the width
-NEAREST_CACHE = 6000  # floats of input that the way back works on at a time
+NEAREST_CACHE = 6000  # floats of input that the backward pass works on at a time
 
 
 def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
@@ -30,7 +30,7 @@ def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
     depths = geometry.patch(padded.shape, layer.window.size)
 
     y = site.saved("y", (len(x), *pool.window.positions(site.shape[1:]), layer.channels), padded)
-    winners = site.saved("winners", y.shape, padded, y)
+    indices = site.saved("indices", y.shape, padded, y)
     site.tape.call(
         kernel("products.multiply_pooled", tile_vectors(MANY, layer.channels, window), window),
         padded,
@@ -43,11 +43,11 @@ def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
         layer.channels,
         site.weights.get("b", allocate(layer.channels)),
         0.0 if relu else NO_FLOOR,
-        winners,
+        indices,
     )
 
     def backward(dy: Array) -> Array:
-        dpadded = _through_winners(site, padded, winners, dy)
+        dpadded = _through_indices(site, padded, indices, dy)
         if padded is x or not site.wants_dx:
             return dpadded
         dx = site.workspace.spare(x.shape, dpadded)
@@ -57,7 +57,7 @@ def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
     return Stage(2 + relu, y, backward)
 
 
-def _through_winners(site: Site, x: Array, winners: Array, dy: Array) -> Array:
+def _through_indices(site: Site, x: Array, indices: Array, dy: Array) -> Array:
     filter_rows, filter_columns, inputs, channels = site.weights["W"].shape
     run = filter_columns * inputs
     height, vectors, lanes = _filter_tile(filter_rows, run)
@@ -80,9 +80,9 @@ def _through_winners(site: Site, x: Array, winners: Array, dy: Array) -> Array:
     block = max(32, NEAREST_CACHE * positions // x.size)
     block = min(block, NEAREST_CACHE // (2 * min(channels, 16)))
     site.tape.call(
-        kernel("winners.backward", height, vectors, lanes, site.wants_dx),
+        kernel("sparse.backward", height, vectors, lanes, site.wants_dx),
         dy,
-        winners,
+        indices,
         positions,
         block,
         channels,

@@ -1,5 +1,6 @@
 """The start of a plan: stored pictures become normalised floats."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,8 @@ from glassnet.nn.fused.products import multiply
 from glassnet.nn.fused.site import Workspace
 from glassnet.nn.weights import Array, Shape
 
+RUN = 1024  # pixels
+
 
 def storable(inputs: NDArray[Any]) -> NDArray[Any]:
     """`inputs` as kernels read them: contiguous, and uint8 or else float32."""
@@ -22,7 +25,10 @@ class Feeder:
     """x = (picture - mean) / std, for pictures of one shape."""
 
     def __init__(self, shape: Shape, mean: ArrayLike, std: ArrayLike) -> None:
-        scale = np.ones(shape) / np.asarray(std)
+        pixels = min(
+            math.prod(shape[:-1]), RUN
+        )  # `mean` and `std` have a value for each channel, or just one.
+        scale = np.ones((pixels, shape[-1])) / np.asarray(std)
         self._factors = scale.astype(np.float32), (-np.asarray(mean) * scale).astype(np.float32)
 
     def gather(self, tape: Tape, pictures: NDArray[Any], order: EachStep, x: Array) -> None:
@@ -32,6 +38,7 @@ class Feeder:
             order,
             len(x),
             x[0].size,
+            self._factors[0].size,
             *self._factors,
             x,
         )

@@ -1,10 +1,10 @@
-"""Tables of offsets, which let one kernel serve every shape, and the copies that add padding."""
+"""Tables of offsets, which let one kernel serve every shape, and the copies that pad or enlarge."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.kernels.native import kernel
-from glassnet.kernels.tape import Tape
+from glassnet.kernels.tape import Argument, Tape
 from glassnet.nn.weights import Array, Shape
 from glassnet.nn.windows import Pair, Window
 
@@ -14,8 +14,8 @@ Table = NDArray[np.int32]
 def offsets(*axes: tuple[int, int], start: int = 0) -> Table:
     """The offset of each element of an array whose axes have these (length, stride), in order."""
     table = np.array([start], np.int32)
-    for length, stride in axes:
-        table = (table[:, None] + stride * np.arange(length, dtype=np.int32)).ravel()
+    for length, stride in reversed(axes):  # From the inside out, so that NumPy's inner loops are long.
+        table = (stride * np.arange(length, dtype=np.int32)[:, None] + table).ravel()
     return table
 
 
@@ -57,3 +57,18 @@ def crop(tape: Tape, large: Array, small: Array, first: Pair) -> None:
     tape.call(
         kernel("moving.copy_rows", False), large, small, places, len(places), 4, small.nbytes // len(places)
     )
+
+
+def spread(tape: Tape, small: Array, large: Array, factor: Pair) -> None:
+    """Repeats each pixel. `large` may be a view of some channels. Rows of numbers take a factor of 1."""
+    tape.call(kernel("moving.spread", False), *_blocks(small, large, factor))
+
+
+def collect(tape: Tape, small: Array, large: Array, factor: Pair) -> None:
+    """The backward pass of `spread`."""
+    tape.call(kernel("moving.spread", True), *_blocks(small, large, factor))
+
+
+def _blocks(small: Array, large: Array, factor: Pair) -> tuple[Argument, ...]:
+    width, channels = small.shape[-2:]
+    return small, large, small.size // (width * channels), width, channels, *factor, large.strides[-2] // 4

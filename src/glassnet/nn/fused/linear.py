@@ -71,7 +71,7 @@ def bias_and_relu_backward(site: Site, y: Array, dy: Array, relu: bool) -> None:
 
 
 def _product(site: Site, x: Array, rows: Table, depths: Table) -> Stage:
-    """y = X W + b. The way back takes care of the weights, and returns the gradient before the ReLU."""
+    """y = X W + b. The backward pass takes care of the weights, and returns the gradient before the ReLU."""
     relu, y = site.followed_by(ReLU), site.saved("y", site.shape, x)
     multiply(
         site.tape, x, rows, depths, site.weights["W"], y, site.weights.get("b"), 0.0 if relu else NO_FLOOR

@@ -1,8 +1,7 @@
 """Calls to the matrix kernels, with tiles chosen to fit."""
 
 import functools
-
-import numpy as np
+from typing import cast
 
 from glassnet.kernels.native import kernel
 from glassnet.kernels.processor import LANES, WIDEST_TILE, tile_rows
@@ -48,19 +47,21 @@ def multiply(
     floor: float = NO_FLOOR,
     add: bool = False,
     stacked: int = 0,
+    bfloat16: bool = False,
 ) -> None:
     """c = max(A b + bias, floor), or c += A b, where A[i, k] is a's value at rows[i] + depths[k].
 
     If `stacked` gives c's columns, each row of `a`, `b` and `c` holds a matrix, and all are multiplied.
+    With `bfloat16`, each float of `a` and `b` holds two values, of neighbouring depths.
     """
     n = stacked or c.size // len(rows)
-    stack = (len(c), np.shape(a)[1], b.shape[1], c.shape[1]) if stacked else (1, 0, 0, 0)
+    stack = (len(c), *(cast(Array, x).strides[0] // 4 for x in (a, b, c))) if stacked else (1, 0, 0, 0)
     bias = allocate(n) if bias is None else bias
     for first, columns, vectors in _bands(len(rows), n):
         own_b, own_c, own_bias = (array[..., first:] for array in (b, c, bias))
         sizes = len(rows), len(depths), n
         tape.call(
-            _multipliers()[vectors],
+            _multipliers(bfloat16)[vectors],
             a,
             rows,
             depths,
@@ -76,9 +77,9 @@ def multiply(
 
 
 @functools.cache
-def _multipliers() -> dict[int, int]:
+def _multipliers(bfloat16: bool) -> dict[int, int]:
     """The kernel for each width of tile. All come at once, so that a new batch size never has to compile."""
-    return {vectors: kernel("products.multiply", vectors) for vectors in range(1, WIDEST_TILE + 1)}
+    return {vectors: kernel("products.multiply", vectors, bfloat16) for vectors in range(1, WIDEST_TILE + 1)}
 
 
 def transpose(tape: Tape, source: Array, target: Array) -> None:

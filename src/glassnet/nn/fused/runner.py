@@ -1,25 +1,23 @@
 """A trained network's answers, fast."""
 
-import dataclasses
 import functools
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from glassnet.kernels.tape import EachStep, Tape, allocate, replay
+from glassnet.kernels.tape import EachStep, Tape, replay
 from glassnet.kernels.threads import thread_count
-from glassnet.nn.batch_norm import BatchNorm
-from glassnet.nn.conv import Conv
-from glassnet.nn.fused.batch_norm import ends_linear, scale_and_shift
 from glassnet.nn.fused.feeding import Feeder, storable
 from glassnet.nn.fused.plan import Plan, chunk_size
+from glassnet.nn.fused.rows import Row, answering_row
 from glassnet.nn.fused.site import Workspace
-from glassnet.nn.layer import Layer
 from glassnet.nn.network import Network
 from glassnet.nn.weights import Array, Shape
 
 PLANS_KEPT = 128  # for each thread
+VALUES_PLANNED = 2**22  # in all their inputs, since a plan's tables grow with its input
 
 
 class Runner:
@@ -33,6 +31,7 @@ class Runner:
     ) -> None:
         self._network, self._parameters, self._state = network, parameters.copy(), state.copy()
         self._mean, self._std = mean, std
+        self._row: Row = ()
         self._idle: list[_Worker] = []
         self._sizes = functools.lru_cache(PLANS_KEPT)(functools.partial(_sizes, network))
 
@@ -55,26 +54,25 @@ class Runner:
         try:
             return self._idle.pop()
         except IndexError:
-            return _Worker(
-                *_folded(self._network, self._parameters, self._state, shape), self._mean, self._std
-            )
+            self._row = self._row or answering_row(self._network, shape, self._parameters, self._state)
+            return _Worker(self._row, self._mean, self._std)
 
 
 class _Worker:
     """One thread's buffers and plans."""
 
-    def __init__(
-        self, network: Network, parameters: Array, state: Array, mean: ArrayLike, std: ArrayLike
-    ) -> None:
-        workspace = Workspace()
+    def __init__(self, row: Row, mean: ArrayLike, std: ArrayLike) -> None:
+        self._row, self._mean, self._std = row, mean, std
+        self._workspace, self._plans = Workspace(), dict[Shape, tuple[Feeder, Plan]]()
 
-        @functools.lru_cache(PLANS_KEPT)
-        def prepare(shape: Shape) -> tuple[Feeder, Plan]:
-            plan = Plan(network, parameters, state, workspace.array("x", shape), workspace)
+    def prepare(self, shape: Shape) -> tuple[Feeder, Plan]:
+        if shape not in self._plans:
+            if len(self._plans) >= PLANS_KEPT or sum(map(math.prod, self._plans)) > VALUES_PLANNED:
+                self._plans.clear()
+            plan = Plan(self._row, self._workspace.array("x", shape), self._workspace)
             replay([plan.before])
-            return Feeder(shape[1:], mean, std), plan
-
-        self.prepare = prepare
+            self._plans[shape] = Feeder(shape[1:], self._mean, self._std), plan
+        return self._plans[shape]
 
 
 def _play(
@@ -100,30 +98,4 @@ def _play(
 
 
 def _sizes(network: Network, shape: Shape) -> tuple[int, Shape]:
-    layout = network.layout(shape)
-    return chunk_size(layout), layout.output_shape
-
-
-def _folded(network: Network, parameters: Array, state: Array, shape: Shape) -> tuple[Network, Array, Array]:
-    """The same function, with each batch normalisation merged into the linear layer before it."""
-    layout = network.layout(shape)
-    layers: list[Layer] = []
-    arrays: list[dict[str, Array]] = []
-    for index, layer in enumerate(network.layers):
-        own = layout.parameters.of_layer(parameters, index) | layout.state.of_layer(state, index)
-        if type(layer) is BatchNorm and ends_linear(layers):
-            scale, shift = scale_and_shift(layer, own)
-            arrays[-1] = {"W": arrays[-1]["W"] * scale, "b": arrays[-1].get("b", 0) * scale + shift}
-            if isinstance(layers[-1], Conv):
-                layers[-1] = dataclasses.replace(layers[-1], bias=True)
-        else:
-            layers.append(layer)
-            arrays.append(own)
-
-    network = Network(*layers)
-    layout, flats = network.layout(shape), []
-    for packing in (layout.parameters, layout.state):
-        flats.append(allocate(packing.size))
-        for (index, name), place in packing.slices.items():
-            flats[-1][place] = arrays[index][name].ravel()
-    return network, flats[0], flats[1]
+    return chunk_size(network, shape), network.layout(shape).output_shape

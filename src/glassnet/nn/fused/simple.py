@@ -1,18 +1,21 @@
 """Layers that run by themselves."""
 
-import dataclasses
+import functools
 
 import numpy as np
 
 from glassnet.kernels.native import kernel
 from glassnet.kernels.tape import allocate_copy
+from glassnet.nn.activations import GELU
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.fused import geometry
 from glassnet.nn.fused.site import Site, Stage
-from glassnet.nn.layer import Backward, Layer
+from glassnet.nn.layer import Backward, Layer, Run
 from glassnet.nn.pooling import AveragePool, MaxPool, Pool
 from glassnet.nn.randomness import fold
+from glassnet.nn.upsample import Upsample
 from glassnet.nn.weights import Array
+from glassnet.nn.windows import pair
 
 
 def flatten(site: Site, layer: Layer, x: Array) -> Stage:
@@ -24,16 +27,18 @@ def activation(site: Site, layer: Layer, x: Array) -> Stage:
     site.tape.call(kernel("elementwise.activate", name), x, y, x.size)
 
     def backward(dy: Array) -> Array:
-        site.tape.call(kernel("elementwise.activate_backward", name), y, dy, y.size)
+        site.tape.call(
+            kernel("elementwise.activate_backward", name), x if type(layer) is GELU else y, dy, y.size
+        )
         return dy
 
     return Stage(1, y, backward)
 
 
 def dropout(site: Site, layer: Dropout, x: Array) -> Stage:
-    keys = site.run.keys
-    if keys is None:
+    if not site.learning:
         return Stage(1, x, lambda dy: dy)
+    keys, path = site.learning.keys, np.array(site.node.path, np.int32)
 
     def drop(source: Array, target: Array) -> Array:
         site.tape.call(
@@ -43,12 +48,24 @@ def dropout(site: Site, layer: Dropout, x: Array) -> Stage:
             keys,
             len(x),
             x[0].size,
-            site.index,
+            path,
+            len(path),
             float(layer.rate),
         )
         return target
 
     return Stage(1, drop(x, site.kept("y", x.shape)), lambda dy: drop(dy, site.workspace.spare(x.shape, dy)))
+
+
+def upsample(site: Site, layer: Upsample, x: Array) -> Stage:
+    y = site.saved("y", site.shape, x)
+    geometry.spread(site.tape, x, y, pair(layer.factor))
+
+    def backward(dy: Array) -> Array:
+        geometry.collect(site.tape, dx := site.workspace.spare(x.shape, dy), dy, pair(layer.factor))
+        return dx
+
+    return Stage(1, y, backward)
 
 
 def windows(layer: Pool, x: Array) -> tuple[geometry.Table, int, geometry.Table, int, int]:
@@ -59,12 +76,12 @@ def windows(layer: Pool, x: Array) -> tuple[geometry.Table, int, geometry.Table,
 
 def max_pool(site: Site, layer: MaxPool, x: Array) -> Stage:
     y = site.saved("y", site.shape, x)
-    winners, tables = site.saved("winners", site.shape, x, y), windows(layer, x)
-    site.tape.call(kernel("pooling.max_pool"), x, y, *tables, allocate_copy(np.ones(x.shape[3])), winners)
+    indices, tables = site.kept("indices", site.shape) if site.learning else 0, windows(layer, x)
+    site.tape.call(kernel("pooling.max_pool"), x, y, *tables, allocate_copy(np.ones(x.shape[3])), indices)
 
     def backward(dy: Array) -> Array:
         site.tape.zero(dx := site.workspace.spare(x.shape, dy))
-        site.tape.call(kernel("pooling.max_pool_backward"), dx, dy, *tables, winners)
+        site.tape.call(kernel("pooling.max_pool_backward"), dx, dy, *tables, indices)
         return dx
 
     return Stage(1, y, backward)
@@ -85,16 +102,16 @@ def average_pool(site: Site, layer: AveragePool, x: Array) -> Stage:
 def in_numpy(site: Site, layer: Layer, x: Array) -> Stage:
     """Any layer at all, such as a user's own, by its definition. The tape calls back into Python."""
     y = site.saved("y", site.shape, x)
-    ways_back: list[Backward] = []
+    backwards: list[Backward] = []
 
     def play_forward() -> None:
-        observed = {name: np.zeros_like(total) for name, total in site.run.observed.items()}
-        keys = None if site.run.keys is None else fold(site.run.keys, site.index)
-        y[...], way_back = layer.forward(
-            x, site.weights, dataclasses.replace(site.run, keys=keys, observed=observed)
+        observed = {name: np.zeros_like(total) for name, total in site.node.observed.items()}
+        keys = functools.reduce(fold, site.node.path, site.learning.keys) if site.learning else None
+        y[...], backward = layer.forward(
+            x, site.weights, Run(keys is not None, keys, site.node.state, observed)
         )
-        ways_back[:] = [way_back]
-        for name, total in site.run.observed.items():
+        backwards[:] = [backward] if site.learning else []
+        for name, total in site.node.observed.items():
             total += len(x) * observed[name]
 
     def backward(dy: Array) -> Array:
@@ -102,7 +119,7 @@ def in_numpy(site: Site, layer: Layer, x: Array) -> Stage:
 
         def play_backward() -> None:
             gradients = {name: np.zeros_like(total) for name, total in site.gradients.items()}
-            dx[...] = ways_back[0](dy, gradients)
+            dx[...] = backwards[0](dy, gradients)
             for name, total in site.gradients.items():
                 total += gradients[name]
 

@@ -1,9 +1,11 @@
 """What a stage works with. A stage is to a run of layers what `Layer.forward` is to one layer, except that
 it writes kernel calls on a tape instead of computing."""
 
+import itertools
 import math
-from collections.abc import Callable, Hashable
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,14 +13,15 @@ from numpy.typing import DTypeLike, NDArray
 
 from glassnet.kernels.tape import SLACK, Tape, allocate
 from glassnet.nn.activations import ReLU
-from glassnet.nn.layer import Layer, Run, Weights
+from glassnet.nn.fused.rows import Node, Row
+from glassnet.nn.layer import Layer, Weights
 from glassnet.nn.pooling import MaxPool
+from glassnet.nn.randomness import Keys
 from glassnet.nn.weights import Array, Shape
 
 NO_FLOOR = -math.inf  # Kernels end in max(y, floor), so a floor of 0 is a ReLU for free.
-SLAB = (
-    2**25
-)  # bytes. NumPy asks for huge pages for so large an array, and what is never touched costs nothing.
+LARGE = 2**20  # values
+SLAB = 2**25  # bytes. NumPy asks for huge pages for so much, and what is never touched costs nothing.
 
 
 class Workspace:
@@ -27,20 +30,32 @@ class Workspace:
     def __init__(self) -> None:
         self._buffers: dict[Hashable, NDArray[Any]] = {}
         self._free = allocate(0, np.uint8)
+        self._held: list[Array] = []
 
     def array(self, key: Hashable, shape: Shape, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         key = key, np.dtype(dtype)
         size, old = math.prod(shape), self._buffers.get(key, ())
         if len(old) < size or size == 0:
-            self._buffers[key] = self._carve(max(size, 2 * len(old)), np.dtype(dtype))
+            # Fresh memory is slow to touch, and the next page to read may be a little larger than this one.
+            room = 2 * size if size > LARGE else max(size, 2 * len(old))
+            self._buffers[key] = self._carve(room, np.dtype(dtype))
         return self._buffers[key][:size].reshape(shape)
 
     def spare(self, shape: Shape, *in_use: Array) -> Array:
         """A buffer for a value that is soon used up. Reusing a few of them keeps the cache warm."""
-        candidates = (self.array(("spare", number), shape) for number in range(len(in_use) + 1))
-        return next(
-            spare for spare in candidates if all(not np.may_share_memory(spare, busy) for busy in in_use)
+        busy, nothing = [*in_use, *self._held], np.zeros(0)
+        buffers = (self._buffers.get((number, np.dtype(np.float32)), nothing) for number in itertools.count())
+        free = (
+            n for n, buffer in enumerate(buffers) if not any(np.may_share_memory(buffer, b) for b in busy)
         )
+        return self.array(next(free), shape)
+
+    @contextmanager
+    def holding(self, *arrays: Array) -> Iterator[None]:
+        """Meanwhile, `spare` hands out none of these."""
+        before, self._held = self._held, [*self._held, *arrays]
+        yield
+        self._held = before
 
     def _carve(self, size: int, dtype: np.dtype[Any]) -> NDArray[Any]:
         needed = (size * dtype.itemsize // 64 + 1) * 64 + 4 * SLACK
@@ -57,37 +72,55 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Learning:
+    """What a plan needs to train, as well as answer."""
+
+    keys: Keys  # not yet folded with any layer's path
+    bfloat16: bool = False  # whether products may round their inputs
+
+
+@dataclass(frozen=True)
 class Site:
     """A place in a network."""
 
-    layers: tuple[Layer, ...]
-    index: int
-    shape: Shape  # of the output of the layer here, for the whole chunk
-    weights: Weights
-    gradients: Weights  # A stage adds to these, and to run.observed once for each picture.
-    run: Run  # Its keys are not yet folded with the index.
-    wants_dx: bool
     workspace: Workspace
-    before: Tape  # played once in each step, before its chunks
-    tape: Tape
-    after: Tape
+    learning: Learning | None
+    before: Tape = field(default_factory=Tape)  # played once in each step, before its chunks
+    tape: Tape = field(default_factory=Tape)
+    after: Tape = field(default_factory=Tape)
+    row: Row = ()
+    index: int = 0
+    shape: Shape = ()  # of the output of the layer here, for the whole chunk
+    wants_dx: bool = False
+
+    @property
+    def node(self) -> Node:
+        return self.row[self.index]
+
+    @property
+    def weights(self) -> Weights:
+        return self.node.weights
+
+    @property
+    def gradients(self) -> Weights:
+        return self.node.gradients
 
     def kept(self, name: str, shape: Shape, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """A buffer that belongs to this layer. It starts as zeros."""
-        return self.workspace.array((self.index, name), shape, dtype)
+        return self.workspace.array((self.node.path, name), shape, dtype)
 
     def saved(self, name: str, shape: Shape, *in_use: Array) -> Array:
-        """A buffer that lasts until the way back, if there is to be one."""
-        return self.kept(name, shape) if self.run.training else self.workspace.spare(shape, *in_use)
+        """A buffer that lasts until the backward pass, if there is to be one."""
+        return self.kept(name, shape) if self.learning else self.workspace.spare(shape, *in_use)
 
     def followed_by(self, *kinds: type[Layer]) -> bool:
-        return tuple(map(type, self.layers[self.index + 1 :][: len(kinds)])) == kinds
+        return tuple(type(node.layer) for node in self.row[self.index + 1 :][: len(kinds)]) == kinds
 
     def pooling_ahead(self) -> tuple[MaxPool | None, bool]:
         """The max pooling that comes next, and whether a ReLU comes with it, in either order."""
         relu_first = self.followed_by(ReLU, MaxPool)
         if not (relu_first or self.followed_by(MaxPool)):
             return None, False
-        pool = self.layers[self.index + 1 + relu_first]
+        pool = self.row[self.index + 1 + relu_first].layer
         assert isinstance(pool, MaxPool)
         return pool, relu_first or self.followed_by(MaxPool, ReLU)

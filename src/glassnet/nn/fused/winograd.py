@@ -3,28 +3,33 @@
 A 4 x 4 block of output is A^T [(G F G^T) * (B^T D B)] A, for a filter F and the block D of input under it.
 That takes 36 multiplications instead of 144 for a 3 x 3 filter, and 64 instead of 400 for 5 x 5. The product
 in the middle is elementwise, so with many channels each element, or "plane", is one matrix product. Every
-step is linear, and the way back is the same steps transposed.
+step is linear, and the backward pass is the same steps transposed.
 """
 
+import copy
 import functools
 import math
-from typing import NamedTuple
+from collections.abc import Iterator
+from typing import NamedTuple, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from glassnet.kernels.native import kernel
 from glassnet.kernels.processor import LANES
-from glassnet.kernels.tape import LINE_FLOATS, Tape, allocate
+from glassnet.kernels.tape import LINE_FLOATS, Argument, Counting, Tape, allocate
 from glassnet.nn.activations import ReLU
 from glassnet.nn.conv import Conv
-from glassnet.nn.fused.geometry import Table, offsets
+from glassnet.nn.fused.geometry import offsets
 from glassnet.nn.fused.linear import bias_and_relu_backward
 from glassnet.nn.fused.products import multiply, transpose
 from glassnet.nn.fused.site import NO_FLOOR, Site, Stage
 from glassnet.nn.weights import Array, Shape
 from glassnet.nn.windows import Pair
 
-POINTS = (0, 1, -1, 2, -2, 0.5, -0.5)  # More than these would cost too much of float32's precision.
+# For each size of filter. Around 1 and in near-reciprocal pairs, they magnify rounding errors least.
+POINTS = {3: (0, 0.625, -0.625, 1.5, -1.5), 5: (0, 1, -1, 2, -2, 0.5, -0.5)}
+OUTSIDE = -(2**60)
 CACHED = 100_000  # floats of planes that are made and used up at a time
 
 
@@ -41,7 +46,7 @@ def _transforms(taps: int) -> Transforms:
     """Convolving is multiplying polynomials: evaluate at some points and infinity, multiply, interpolate."""
     if taps == 1:
         return Transforms(*[np.ones((1, 1))] * 3)
-    points = np.array(POINTS[: taps + 2], float)
+    points = np.array(POINTS[taps], float)
     a, g = (np.vstack([points[:, None] ** np.arange(n), np.eye(n)[-1]]) for n in (4, taps))
     others = [np.delete(points, i) for i in range(len(points))]
     g[:-1] /= np.prod(points[:, None] - others, axis=1)[:, None]
@@ -64,113 +69,209 @@ def pays(layer: Conv, inputs: int, output: Shape, pooled: bool) -> bool:
     return planes * (inputs + 16 + 16 * max(inputs, LANES) / layer.channels) < direct
 
 
+class Piece(NamedTuple):
+    """Some channels of a batch, before each pixel is repeated `factor` times."""
+
+    values: Array
+    factor: Pair
+    channels: slice
+
+
 def winograd(site: Site, layer: Conv, x: Array) -> Stage | None:
-    inputs, outputs = x.shape[3], layer.channels
+    return _convolve(site, layer, x.shape, [Piece(x, (1, 1), slice(0, x.shape[3]))])
+
+
+def winograd_of_pieces(site: Site, pieces: list[Piece]) -> Stage | None:
+    """A `Concat` and the convolution after it, without ever making the joined batch, a U-Net's largest."""
+    if site.learning or not site.followed_by(Conv) or any(piece.channels.stop % LANES for piece in pieces):
+        return None
+    layer = cast(Conv, site.row[site.index + 1].layer)
+    shape = site.shape[0], *layer.output_shape(site.shape[1:])
+    stage = _convolve(copy.replace(site, index=site.index + 1, shape=shape), layer, site.shape, pieces)
+    return stage and stage._replace(layers=1 + stage.layers)
+
+
+def _convolve(site: Site, layer: Conv, shape: Shape, pieces: list[Piece]) -> Stage | None:
+    inputs, outputs, size = shape[3], layer.channels, layer.window.size
     if not pays(layer, inputs, site.shape[1:], pooled=site.pooling_ahead()[0] is not None):
         return None
-    tape, relu, weights = site.tape, site.followed_by(ReLU), site.weights["W"]
-    a, g, bt = zip(*map(_transforms, layer.window.size), strict=True)
+    relu, weights, workspace = site.followed_by(ReLU), site.weights["W"], site.workspace
+    a, g, bt = zip(*map(_transforms, size), strict=True)
     planes, step = len(a[0]) * len(a[1]), (a[0].shape[1], a[1].shape[1])
-    blocks = -(-site.shape[1] // step[0]), -(-site.shape[2] // step[1])
-    x_places = _places(x.shape, blocks, step, (len(a[0]), len(a[1])), layer.window.padding)
-    y_places = _places(site.shape, blocks, step, step)
-    as_picture = (
-        1,
-        *layer.window.size,
-        inputs * outputs,
-    )  # To the transforms, all the filters are one picture.
-    filter_places = _places(as_picture, (1, 1), step, layer.window.size)
+    grid = -(-site.shape[1] // step[0]), -(-site.shape[2] // step[1])
+    piece_blocks = [
+        _Blocks.of_pictures(p.values.shape, grid, step, bt, layer.window.padding, p.factor) for p in pieces
+    ]
+    y_blocks = _Blocks.of_pictures(site.shape, grid, step, a)
 
-    # A few pictures at a time, so that their planes stay in the cache; unless the filters' planes do not fit.
+    # Rounded to bfloat16, a 3 x 3 filter's results are off by 1%, but a 5 x 5 one's would be by 4%.
+    bfloat16 = bool(site.learning and site.learning.bfloat16)
+    bfloat16 = bfloat16 and max(size) == 3 and inputs % LANES == outputs % LANES == 0
+    by_channel, by_block, pack = ("channels", "blocks", 2) if bfloat16 else ("floats", "floats", 1)
+
+    # A few blocks at a time, so that their planes stay in the cache; unless the filters' planes do not fit.
     room = CACHED if planes * inputs * outputs < CACHED else 4 * planes * inputs * outputs
-    few = min(len(x), max(1, room // (planes * len(x_places) * (inputs + outputs))))
-    parts = [slice(first, first + few) for first in range(0, len(x), few)]
+    blocks = shape[0] * grid[0] * grid[1]
+    few = min(
+        blocks, max(1, room // (planes * (inputs + outputs) * 24)) * 24
+    )  # Every tile's height divides 24.
+
+    def in_parts() -> Iterator[tuple[Tape, Counting, int]]:
+        """A tape to write a part's calls on, with its first block and its number of blocks."""
+        for first, count, times in ((0, few, blocks // few), (blocks - blocks % few, blocks % few, 1)):
+            if count:
+                yield (tape := Tape()), Counting(first, count), count
+                site.tape.repeat(tape, times)
 
     def plane_shape(rows: int, columns: int) -> Shape:
         lines = (rows * columns // LINE_FLOATS + 2) | 1  # Odd, so they spread over the cache's sets.
         return planes, LINE_FLOATS * lines
 
-    def matrix(part: slice, columns: int) -> tuple[Table, Table]:
-        return offsets((len(x[part]) * len(x_places), columns)), offsets((columns, 1))
+    def filter_planes(name: str, filters: Array) -> Array:
+        depth, columns = filters.shape[-2:]
+        result = site.kept(name, plane_shape(depth // pack, columns))
+        _Blocks.of_filters(depth, columns, g).read(site.before, filters, 0, depth, {by_block: result})
+        return result
 
-    x_shape, y_shape = (plane_shape(few * len(x_places), channels) for channels in (inputs, outputs))
-    filters = site.kept("planes of W", plane_shape(inputs, outputs))
-    _transform(site.before, g, weights.reshape(as_picture), "from", filter_places, filters)
-    y = site.saved("y", site.shape, x)
-    x_planes = site.workspace.array("planes of x", x_shape)
-    y_planes = site.workspace.array("planes of y", y_shape)
-    for part in parts:
-        _transform(tape, bt, x[part], "from", x_places, x_planes)
-        multiply(tape, x_planes, *matrix(part, inputs), filters, y_planes, stacked=outputs)
-        _transform(
-            tape, a, y[part], "to", y_places, y_planes, site.weights.get("b"), 0.0 if relu else NO_FLOOR
-        )
+    def apply(
+        tape: Tape, source: Array, count: int, filters: Array, depth: int, target: Array, n: int
+    ) -> None:
+        rows, depths = offsets((count, depth // pack)), offsets((depth // pack, 1))
+        multiply(tape, source, rows, depths, filters, target, stacked=n, bfloat16=bfloat16)
+
+    filters, y = (
+        filter_planes("planes of W", weights),
+        site.saved("y", site.shape, *(piece.values for piece in pieces)),
+    )
+    x_planes = workspace.array("planes of x", plane_shape(few, inputs))
+    y_planes = workspace.array("planes of y", plane_shape(few + 1, outputs))  # or two halves, of pairs
+    for tape, first, count in in_parts():
+        for piece, x_blocks in zip(pieces, piece_blocks, strict=True):
+            x_blocks.read(
+                tape, piece.values, first, count, {by_channel: x_planes[:, piece.channels.start :]}, inputs
+            )
+        apply(tape, x_planes, count, filters, inputs, y_planes, outputs)
+        y_blocks.write(tape, y, first, count, y_planes, site.weights.get("b"), 0.0 if relu else NO_FLOOR)
 
     def backward(dy: Array) -> Array:
+        ((x, _, _),), (x_blocks,) = pieces, piece_blocks
         bias_and_relu_backward(site, y, dy, relu)
-        site.before.zero(dfilters := site.kept("planes of dW", filters.shape))
-        _transform(site.after, g, site.gradients["W"].reshape(as_picture), "to", filter_places, dfilters)
-        dx = site.workspace.spare(x.shape, dy)
-        flipped, flipped_planes = (
-            site.kept("W^T", (weights[..., 0, 0].size, outputs, inputs)),
-            site.kept("planes of W^T", filters.shape),
-        )
+        site.before.zero(dfilters := site.kept("planes of dW", plane_shape(inputs, outputs)))
+        _Blocks.of_filters(inputs, outputs, g).write(site.after, site.gradients["W"], 0, inputs, dfilters)
+        dx, dy_planes = workspace.spare(x.shape, dy), {by_block: y_planes}
         if site.wants_dx:
+            flipped = site.kept("W^T", (math.prod(size), outputs, inputs))
             transpose(site.before, weights.reshape(-1, inputs, outputs), flipped)
-            _transform(site.before, g, flipped.reshape(as_picture), "from", filter_places, flipped_planes)
-        for part in parts:
-            _transform(tape, bt, x[part], "from", x_places, x_planes)  # Quicker than keeping them.
-            _transform(tape, a, dy[part], "from", y_places, y_planes)
+            flipped_planes = filter_planes("planes of W^T", flipped)
+            dy_planes.setdefault(by_channel, y_planes[:, y_planes.shape[1] // 2 // LANES * LANES :])
+            site.tape.zero(dx)
+        for tape, first, count in in_parts():
+            x_blocks.read(tape, x, first, count, {by_block: x_planes})  # Quicker than keeping them.
+            y_blocks.read(tape, dy, first, count, dy_planes)
+            rows, depths = offsets((inputs, 1)), offsets((-(-count // pack), inputs))
             multiply(
-                tape, x_planes, *matrix(part, inputs)[::-1], y_planes, dfilters, add=True, stacked=outputs
+                tape, x_planes, rows, depths, y_planes, dfilters, add=True, stacked=outputs, bfloat16=bfloat16
             )
             if site.wants_dx:
-                multiply(tape, y_planes, *matrix(part, outputs), flipped_planes, x_planes, stacked=inputs)
-                tape.zero(dx[part])
-                _transform(tape, bt, dx[part], "onto", x_places, x_planes)
+                apply(tape, dy_planes[by_channel], count, flipped_planes, outputs, x_planes, inputs)
+                x_blocks.write(tape, dx, first, count, x_planes, adds=True)
         return dx
 
     return Stage(1 + relu, y, backward)
 
 
-def _places(shape: Shape, blocks: Pair, step: Pair, size: Pair, padding: Pair = (0, 0)) -> Table:
-    """The offset in one picture of each pixel of each block, or -1 outside it: (blocks, pixels)."""
-    _, height, width, channels = shape
-    down, across = (step[i] * np.arange(blocks[i])[:, None] + np.arange(size[i]) - padding[i] for i in (0, 1))
-    down, across = down[:, None, :, None], across[None, :, None, :]
-    inside = (down >= 0) & (down < height) & (across >= 0) & (across < width)
-    return (
-        np.where(inside, (down * width + across) * channels, -1).astype(np.int32).reshape(-1, math.prod(size))
-    )
+class _Blocks(NamedTuple):
+    """Where blocks' pixels lie, as the kernels take it, and the matrices that take blocks to planes."""
+
+    channels: int
+    rows: NDArray[np.int64]
+    columns: NDArray[np.int64]
+    ahead: int
+    matrices: tuple[Array, ...]
+
+    @classmethod
+    def of_pictures(
+        cls,
+        shape: Shape,
+        grid: Pair,
+        step: Pair,
+        matrices: tuple[Array, ...],
+        padding: Pair = (0, 0),
+        factor: Pair = (1, 1),
+    ) -> _Blocks:
+        def along(axis: int, stride: int) -> NDArray[np.int64]:
+            places = (
+                step[axis] * np.arange(grid[axis])[:, None]
+                + np.arange(matrices[axis].shape[1])
+                - padding[axis]
+            )
+            places //= factor[axis]
+            return np.where((places >= 0) & (places < shape[1 + axis]), places * stride, OUTSIDE)
+
+        batch, height, width, channels = shape
+        rows = np.arange(batch)[:, None, None] * (height * width * channels) + along(0, width * channels)
+        return cls(channels, rows, along(1, channels), step[0] // factor[0] * width * channels, matrices)
+
+    @classmethod
+    def of_filters(cls, inputs: int, outputs: int, matrices: tuple[Array, ...]) -> _Blocks:
+        """The filters from each input channel are one block."""
+        height, width = (matrix.shape[1] for matrix in matrices)
+        columns = (np.arange(inputs)[:, None] + inputs * np.arange(width)) * outputs
+        return cls(outputs, np.arange(height) * (width * inputs * outputs), columns, 2 * outputs, matrices)
+
+    def read(
+        self,
+        tape: Tape,
+        pictures: Array,
+        first: int | Counting,
+        count: int,
+        planes: dict[str, Array],
+        width: int = 0,
+    ) -> None:
+        """Fills `planes`, which go by their format, and may have a `width` of more channels than these."""
+        down, across = (_constant(matrix) for matrix in self.matrices)
+        address, targets = (
+            kernel("winograd.to_planes", down, across, self._lanes, tuple(planes)),
+            [*planes.values()],
+        )
+        tape.call(
+            address,
+            *self._arguments(pictures, first, count, targets[0], targets[-1]),
+            width or self.channels,
+            pictures,
+            NO_FLOOR,
+        )
+
+    def write(
+        self,
+        tape: Tape,
+        pictures: Array,
+        first: int | Counting,
+        count: int,
+        planes: Array,
+        bias: Array | None = None,
+        floor: float = NO_FLOOR,
+        adds: bool = False,
+    ) -> None:
+        down, across = (_constant(matrix.T) for matrix in self.matrices)
+        address = kernel(
+            "winograd.to_pictures", down, across, self._lanes, adds, self.channels % self._lanes > 0
+        )
+        bias = allocate(self.channels) if bias is None else bias
+        tape.call(
+            address, *self._arguments(pictures, first, count, planes, planes), self.channels, bias, floor
+        )
+
+    @property
+    def _lanes(self) -> int:
+        return min(LANES, 8) if self.channels <= 8 else LANES
+
+    def _arguments(
+        self, pictures: Array, first: int | Counting, count: int, *planes: Array
+    ) -> tuple[Argument, ...]:
+        tables, stride = (self.rows, self.columns, len(self.columns)), planes[0].strides[0] // 4
+        return pictures, self.channels, *tables, first, count, allocate(LANES), self.ahead, *planes, stride
 
 
-def _transform(
-    tape: Tape,
-    matrices: tuple[Array, ...],
-    pictures: Array,
-    direction: str,
-    places: Table,
-    planes: Array,
-    bias: Array | None = None,
-    floor: float = NO_FLOOR,
-) -> None:
-    """The matrices take pictures to planes. The other way, they are transposed."""
-    channels = pictures.shape[3]
-    down, across = (tuple(map(tuple, (m if direction == "from" else m.T).tolist())) for m in matrices)
-    lanes = min(LANES, 8) if channels <= 8 else LANES
-    tape.call(
-        kernel(
-            "winograd.transform", down, across, direction, lanes, direction != "from" and channels % lanes > 0
-        ),
-        pictures,
-        len(pictures),
-        pictures[0].size,
-        channels,
-        places,
-        len(places),
-        allocate(LANES),
-        planes,
-        planes.shape[1],
-        allocate(channels) if bias is None else bias,
-        floor,
-    )
+def _constant(matrix: Array) -> tuple[tuple[float, ...], ...]:
+    return tuple(map(tuple, matrix.tolist()))

@@ -1,4 +1,4 @@
-"""The way back through a convolution, max pooling and ReLU, by the pooling winners alone.
+"""The backward pass through a convolution, max pooling and ReLU, by the pooling indices.
 
 Of each window one position wins, and ReLU silences about half of those, so some seven in eight of the
 convolution's outputs have no gradient. Each that has one adds g x (its patch of the input) to its
@@ -33,7 +33,7 @@ def backward(height: int, vectors: int, lanes: int, wants_dx: bool) -> Kernel:
 
     def kernel(
         dy: Floats,
-        winners: Ints,
+        indices: Ints,
         positions: int,
         block: int,
         channels: int,
@@ -55,9 +55,9 @@ def backward(height: int, vectors: int, lanes: int, wants_dx: bool) -> Kernel:
                 count = 0
                 for start in range(first, first + hop):
                     for position in range(start, min(first + block, positions), hop):
-                        winner = winners[position * channels + channel]
-                        corners[count], slopes[count] = winner, dy[position * channels + channel]
-                        count += winner >= 0  # No branch: it could not be predicted.
+                        index = indices[position * channels + channel]
+                        corners[count], slopes[count] = index, dy[position * channels + channel]
+                        count += index >= 0  # No branch: it could not be predicted.
                 total = f32(0)
                 for item in range(count):
                     total += slopes[item]
