@@ -213,7 +213,8 @@ def test_csv_of_features_with_decimal_commas_and_named_classes(tmp_path):
         ("label,a\n" + "0,1\n1,2\n" * 20 + "n/a,3", "line 42 has the label 'n/a' among numbers"),
         ("0,n/a,1.5\n1,2,2.5\n", "line 1, column 2: 'n/a'"),
         ("label;a;b\n0;1,5;1.200\n1;2;900", "line 2: '1.200' has a point"),
-        ("", "no columns"),
+        ("", "is empty"),
+        ("cat\ndog\ncat", "no columns of numbers"),
     ],
 )
 def test_bad_csv(tmp_path, text, cause):
@@ -225,8 +226,8 @@ def test_bad_csv(tmp_path, text, cause):
 @pytest.fixture
 def mirror(tmp_path, monkeypatch):
     """A local server that has the sample under good/ and rubbish under bad/."""
-    contents = [(SAMPLE / name.replace("t10k", "test")).read_bytes() for name in downloads.FILES]
-    for name, content in zip(downloads.FILES, contents, strict=True):
+    contents = [(SAMPLE / name.replace("t10k", "test")).read_bytes() for name in downloads.FILES["mnist"]]
+    for name, content in zip(downloads.FILES["mnist"], contents, strict=True):
         for folder, served in (("good", content), ("bad", b"rubbish")):
             (tmp_path / folder).mkdir(exist_ok=True)
             (tmp_path / folder / name).write_bytes(served)

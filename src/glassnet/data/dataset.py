@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from copy import replace
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -9,7 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Indices = NDArray[np.intp]
+from glassnet.errors import GlassnetError
+
+type Indices = NDArray[np.intp]
 SPLIT_NAMES = ("train", "valid", "test")
 
 
@@ -30,12 +33,14 @@ class Split:
 
     `inputs` is C-contiguous, and may be read-only: uint8 (n, height, width, channels), or float32
     (n, features). `labels` is int32 (n,), each an index into the data set's classes. Where the examples
-    are picture files, `files` names them and `inputs` holds small copies.
+    are picture files, `files` names them and `inputs` holds small copies. Where they are a table's
+    features, `columns` has their headings.
     """
 
     inputs: NDArray[Any]
     labels: NDArray[np.int32]
     files: tuple[PictureFile, ...] | None = None
+    columns: tuple[str, ...] = ()
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -43,23 +48,26 @@ class Split:
     def take(self, indices: Indices) -> Split:
         """A copy of the chosen examples."""
         files = None if self.files is None else tuple(self.files[index] for index in indices)
-        return Split(self.inputs[indices], self.labels[indices], files)
+        return replace(self, inputs=self.inputs[indices], labels=self.labels[indices], files=files)
 
     def blocks(self, size: int = 1000) -> Iterator[Split]:
         """The examples, a block at a time. A backbone's features for all at once can fill the memory."""
         for start in range(0, len(self), size):
             own = slice(start, start + size)
-            yield Split(self.inputs[own], self.labels[own], self.files and self.files[own])
+            yield replace(
+                self, inputs=self.inputs[own], labels=self.labels[own], files=self.files and self.files[own]
+            )
 
     @staticmethod
     def joined(parts: list[Split]) -> Split:
         """The parts' examples, one after another."""
         if len(parts) == 1:
             return parts[0]
-        return Split(
-            np.concatenate([part.inputs for part in parts]),
-            np.concatenate([part.labels for part in parts]),
-            tuple(file for part in parts for file in part.files or ()) or None,
+        return replace(
+            parts[0],
+            inputs=np.concatenate([part.inputs for part in parts]),
+            labels=np.concatenate([part.labels for part in parts]),
+            files=tuple(file for part in parts for file in part.files or ()) or None,
         )
 
 
@@ -77,6 +85,19 @@ class Dataset:
     def splits(self) -> dict[str, Split]:
         """The splits that it has, by name."""
         return {name: split for name in SPLIT_NAMES if (split := getattr(self, name)) is not None}
+
+    def transposed(self) -> Dataset:
+        """With each picture's rows and columns swapped."""
+        if self.train.files is not None or self.train.inputs.ndim != 4:
+            kind = "picture files" if self.train.files else "features"
+            raise GlassnetError(
+                f"--transpose is for arrays and tables of pixels; {self.name} holds {kind}. Leave it out."
+            )
+        swapped: dict[str, Any] = {
+            name: replace(split, inputs=np.ascontiguousarray(split.inputs.swapaxes(1, 2)))
+            for name, split in self.splits.items()
+        }
+        return replace(self, **swapped)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name} {len(split):,}" for name, split in self.splits.items())

@@ -12,13 +12,14 @@ SUFFIXES = frozenset(
     {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".bmp", ".gif", ".tif", ".tiff", ".webp", ".avif"}
     | {".heic", ".heif", ".hif", ".pbm", ".pgm", ".ppm", ".pnm", ".jp2"}
 )
+UNSURE = "unsure"  # the folder for pictures that a model could not sort
 _CLUTTER = {"__MACOSX", "Icon\r", "__pycache__", "@eaDir"} | {
     *("$RECYCLE.BIN", "System Volume Information", "Thumbs.db", "desktop.ini")
 }
 
 
 def is_picture_name(name: str) -> bool:
-    return name.lower().endswith(tuple(SUFFIXES)) and "://" not in name
+    return name[name.rfind(".") :].lower() in SUFFIXES and "://" not in name
 
 
 def composed(name: str) -> str:
@@ -39,31 +40,27 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 
 def visible(folder: Path) -> list[Path]:
     """What a person would say is in the folder, in natural order."""
-    return [folder / entry.name for entry in _entries(folder, in_order=True)]
+    return [folder / entry.name for entry in visible_entries(folder)]
 
 
-def _entries(folder: Path, in_order: bool) -> list[os.DirEntry[str]]:
+def visible_entries(folder: Path) -> list[os.DirEntry[str]]:
     entries = [entry for entry in os.scandir(folder) if entry.name[0] != "." and entry.name not in _CLUTTER]
-    return sorted(entries, key=lambda entry: natural_order(entry.name)) if in_order else entries
+    return sorted(entries, key=lambda entry: natural_order(entry.name))
 
 
 def pictures_below(folder: Path, suffixes: frozenset[str] = SUFFIXES) -> Iterator[Path]:
     """The pictures in a folder and in the folders below it."""
-    return _walk(folder, suffixes, set(), in_order=True)
+    return _walk(folder, suffixes, set())
 
 
-def holds_pictures(folder: Path) -> bool:
-    return any(_walk(folder, SUFFIXES, set(), in_order=False))
-
-
-def _walk(folder: Path, suffixes: frozenset[str], entered: set[Path], in_order: bool) -> Iterator[Path]:
+def _walk(folder: Path, suffixes: frozenset[str], entered: set[Path]) -> Iterator[Path]:
     if (real := folder.resolve()) in entered:  # a link back to a folder above
         return
     entered.add(real)
-    for entry in _entries(folder, in_order):
+    for entry in visible_entries(folder):
         path = folder / entry.name
         if entry.is_dir():
-            yield from _walk(path, suffixes, entered, in_order)
+            yield from _walk(path, suffixes, entered)
         elif path.suffix.lower() in suffixes:
             yield path
 

@@ -20,8 +20,12 @@ format_option = click.option(
     type=click.Choice(Format, case_sensitive=False),
     help="By default text, or as --out ends.",
 )
+transpose_option = click.option(
+    "--transpose", is_flag=True, help="DATA's pixels run down the columns, as MATLAB's often do."
+)
 DATA_HELP = (
-    "DATA is sample, mnist, fashion-mnist, or a path: a folder per class, IDX files, .csv, .npz or .mat."
+    "DATA is sample, mnist, fashion-mnist, cifar10, or a path: a folder or archive of labelled pictures, "
+    "IDX files, CIFAR batches, .csv, .npz or .mat."
 )
 
 

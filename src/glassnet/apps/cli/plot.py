@@ -7,7 +7,7 @@ import click
 
 from glassnet.apps.cli import output
 from glassnet.apps.cli.figures import data_argument, destination, figure_option, label_option, present
-from glassnet.apps.cli.options import DATA_HELP, PATH, force_option, model_argument, option
+from glassnet.apps.cli.options import DATA_HELP, PATH, force_option, model_argument, option, transpose_option
 from glassnet.apps.cli.output import Format
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
@@ -50,6 +50,7 @@ def weights(model_file: Path, label: str | None, out: Path | None, force: bool) 
 @command.command(epilog=DATA_HELP)
 @model_argument
 @data_argument
+@transpose_option
 @option(
     "--pair",
     "WEIGHTS",
@@ -64,7 +65,14 @@ def weights(model_file: Path, label: str | None, out: Path | None, force: bool) 
 @figure_option
 @force_option
 def landscape(
-    model_file: Path, data: str, pair: str, run: bool, out: Path | None, force: bool, **given: Any
+    model_file: Path,
+    data: str,
+    transpose: bool,
+    pair: str,
+    run: bool,
+    out: Path | None,
+    force: bool,
+    **given: Any,
 ) -> None:
     """The cost over two weights, with the paths of plain descent and of momentum."""
     from glassnet import explain, load_data, load_model
@@ -76,7 +84,7 @@ def landscape(
         )
     with destination(out, force, "landscape") as path:
         with progress_bar() as bar:
-            model, examples = load_model(model_file), load_data(data)
+            model, examples = load_model(model_file), load_data(data, transpose=transpose)
             view: explain.View
             if run:
                 view = explain.run_plane(
@@ -121,40 +129,45 @@ def cost(depth: int, width: int, out: Path | None, force: bool) -> None:
 @command.command(epilog=DATA_HELP)
 @model_argument
 @data_argument
+@transpose_option
 @figure_option
 @force_option
-def health(model_file: Path, data: str, out: Path | None, force: bool) -> None:
+def health(model_file: Path, data: str, transpose: bool, out: Path | None, force: bool) -> None:
     """Saturated and dead units, and the size of the gradient, in each layer."""
     from glassnet import explain, load_data, load_model
 
     with destination(out, force, "health") as path:
         with progress_bar():
-            view = explain.check_health(load_model(model_file), load_data(data))
+            view = explain.check_health(load_model(model_file), load_data(data, transpose=transpose))
         present(view, path)
 
 
 @command.command(epilog=DATA_HELP)
 @model_argument
 @data_argument
+@transpose_option
 @figure_option
 @force_option
-def mistakes(model_file: Path, data: str, out: Path | None, force: bool) -> None:
+def mistakes(model_file: Path, data: str, transpose: bool, out: Path | None, force: bool) -> None:
     """The confusion matrix, the most confident errors, and calibration."""
     from glassnet import explain, load_data, load_model
 
     with destination(out, force, "mistakes") as path:
         with progress_bar():
-            view = explain.find_mistakes(load_model(model_file), load_data(data))
+            view = explain.find_mistakes(load_model(model_file), load_data(data, transpose=transpose))
         present(view, path)
 
 
 @command.command(epilog=DATA_HELP)
 @model_argument
 @data_argument
+@transpose_option
 @click.option("--list", "table", metavar="FILE", type=PATH, help="List every doubted label in a .csv.")
 @figure_option
 @force_option
-def labels(model_file: Path, data: str, table: Path | None, out: Path | None, force: bool) -> None:
+def labels(
+    model_file: Path, data: str, transpose: bool, table: Path | None, out: Path | None, force: bool
+) -> None:
     """The training labels that are most likely wrong."""
     from glassnet import explain, load_data, load_model
 
@@ -164,7 +177,7 @@ def labels(model_file: Path, data: str, table: Path | None, out: Path | None, fo
         output.check_free(table, force)
     with destination(out, force, "labels") as path:
         with progress_bar():
-            examples = load_data(data)
+            examples = load_data(data, transpose=transpose)
             view = explain.suspect_labels(examples, load_model(model_file))
         if table:
             files = examples.train.files

@@ -3,7 +3,7 @@ from pathlib import Path
 import click
 
 from glassnet.apps.cli.figures import data_argument, destination
-from glassnet.apps.cli.options import DATA_HELP, force_option, model_argument, option
+from glassnet.apps.cli.options import DATA_HELP, force_option, model_argument, option, transpose_option
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
 from glassnet.escaping import printable
@@ -12,9 +12,10 @@ from glassnet.escaping import printable
 @click.command(epilog=DATA_HELP)
 @model_argument
 @data_argument
+@transpose_option
 @option("--out", "FILE", "An .html file. By default, the next free name here.")
 @force_option
-def command(model_file: Path, data: str, out: Path | None, force: bool) -> None:
+def command(model_file: Path, data: str, transpose: bool, out: Path | None, force: bool) -> None:
     """Write one web page on how good a model is, where it goes wrong, and what goes on inside it."""
     from glassnet.data import load_data
     from glassnet.explain import write_report
@@ -24,7 +25,7 @@ def command(model_file: Path, data: str, out: Path | None, force: bool) -> None:
         raise GlassnetError(f"{out} does not end in .html. Rename it.")
     with destination(out, force, "report", ".html") as path:
         with progress_bar() as bar:
-            model, examples = load_model(model_file), load_data(data)
+            model, examples = load_model(model_file), load_data(data, transpose=transpose)
             title = f"{model_file.stem} on {examples.name}"
             sentences = write_report(model, examples, path, title=title, progress=bar)
         print(*map(printable, sentences), sep="\n", flush=True)

@@ -9,7 +9,7 @@ from glassnet.apps.cli.figures import (
     present,
     seed_option,
 )
-from glassnet.apps.cli.options import DATA_HELP, force_option, option
+from glassnet.apps.cli.options import DATA_HELP, force_option, option, transpose_option
 from glassnet.apps.cli.progress import progress_bar
 
 
@@ -17,12 +17,20 @@ from glassnet.apps.cli.progress import progress_bar
 @click.argument("data", default="sample")
 @option("--index", "N", "Show only this example, counted from 0.", int)
 @option("--split", "NAME", "Where --index counts: train, valid or test.", default="train")
+@transpose_option
 @label_option
 @seed_option
 @figure_option
 @force_option
 def command(
-    data: str, index: int | None, split: str, label: str | None, seed: int, out: Path | None, force: bool
+    data: str,
+    index: int | None,
+    split: str,
+    transpose: bool,
+    label: str | None,
+    seed: int,
+    out: Path | None,
+    force: bool,
 ) -> None:
     """Draw ten examples of each class, and count them."""
     from glassnet import explain
@@ -30,5 +38,7 @@ def command(
 
     with destination(out, force, "samples") as path:
         with progress_bar():
-            view = explain.show(load_data(data), index, split=split, label=label, seed=seed)
+            view = explain.show(
+                load_data(data, transpose=transpose), index, split=split, label=label, seed=seed
+            )
         present(view, path)

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from glassnet.apps.cli.options import DATA_HELP, json_option, model_argument
+from glassnet.apps.cli.options import DATA_HELP, json_option, model_argument, transpose_option
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.escaping import printable
 
@@ -17,8 +17,9 @@ _MOST_COLUMNS = 12  # with more classes, a confusion matrix does not fit a termi
 @click.command(epilog=DATA_HELP)
 @model_argument
 @click.argument("data")
+@transpose_option
 @json_option
-def command(model_file: Path, data: str, as_json: bool) -> None:
+def command(model_file: Path, data: str, transpose: bool, as_json: bool) -> None:
     """Score a model on labelled data.
 
     It takes DATA's test split, or all of DATA if it has none.
@@ -28,7 +29,7 @@ def command(model_file: Path, data: str, as_json: bool) -> None:
     from glassnet.model.evaluation import evaluate
 
     with progress_bar():
-        score = evaluate(load_model(model_file), load_data(data))
+        score = evaluate(load_model(model_file), load_data(data, transpose=transpose, verbose=True))
     if as_json:
         result = {"accuracy": score.accuracy, "count": score.count, "per_class": score.per_class}
         print(json.dumps(result | {"confusion": score.confusion.tolist()}))

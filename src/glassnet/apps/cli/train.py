@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from glassnet.apps.cli.options import DATA_HELP, force_option, json_option, option
+from glassnet.apps.cli.options import DATA_HELP, force_option, json_option, option, transpose_option
 from glassnet.apps.cli.output import check_free, next_free, say
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
@@ -64,6 +64,7 @@ def _like(example: str, parse: Callable[[str], object]) -> Callable[[str], objec
 @option("--out", "FILE", "The model file. Default: the next free name.")
 @option("--resume", "FILE", "Finish a stopped run, or train a finished model further.")
 @option("--seed", "N", "The same seed gives the same model. Default: 0.", int)
+@transpose_option
 @json_option
 @force_option
 @option("--epochs", "N", "Passes over the training examples.", float)
@@ -103,14 +104,14 @@ def command(
     from glassnet.training.ranks import is_first_rank
     from glassnet.training.run_state import is_unfinished
 
-    options["augmentation"] = options.pop("augment")
+    options["augmentation"], transpose = options.pop("augment"), options.pop("transpose")
     earlier = load_model(resume) if resume else None
     if earlier and data is None and (source := earlier.record.data or "other data") != "sample":
         raise GlassnetError(
             f"{resume} was trained on {source}. Name the data: glassnet train DATA --resume ..."
         )
     if not is_first_rank():
-        train(data or "sample", resume=earlier, **options)
+        train(load_data(data or "sample", transpose=transpose), resume=earlier, **options)
         return
     if earlier and out is None and is_unfinished(earlier):
         out = resume
@@ -122,9 +123,10 @@ def command(
         def show(now: Progress) -> None:
             bar("Training", now.step, now.total, f"cost {now.cost:.3f}, {now.accuracy:.1%} right")
 
-        dataset = load_data(data or "sample")
+        dataset = load_data(data or "sample", transpose=transpose, verbose=True)
         name = (
-            re.sub(r"\.(csv|tsv|txt|npz|mat)$", "", dataset.name, flags=re.IGNORECASE).lstrip(".-") or "model"
+            re.sub(r"\.(csv|tsv|txt|jsonl?|npz|mat)$", "", dataset.name, flags=re.IGNORECASE).lstrip(".-")
+            or "model"
         )
         with nullcontext(out) if out else next_free(name, ".safetensors") as path:
             try:

@@ -24,7 +24,7 @@ from glassnet.apps.studio.project import OWN_CLASSES, Missing, Project, read_jso
 from glassnet.apps.studio.review import Review
 from glassnet.apps.studio.runs import Runs
 from glassnet.data.listing import SUFFIXES
-from glassnet.data.sources.arrays import SPLIT_WORDS
+from glassnet.data.sources.names import SPLIT_WORDS
 from glassnet.errors import EXPECTED, GlassnetError, in_words
 from glassnet.model import Model
 from glassnet.reader.formats import csv_writer

@@ -1,84 +1,88 @@
-"""From what the user names to the reader for that kind of data."""
+"""From what the user names to a data set, and a line that says what was understood."""
 
+import logging
 import os
-from dataclasses import replace
+import re
+from collections.abc import Sequence
+from copy import replace
 from pathlib import Path
 
-from glassnet.data import table
 from glassnet.data.dataset import Dataset
-from glassnet.data.listing import holds_pictures, visible
+from glassnet.data.listing import visible
 from glassnet.data.sources import idx
-from glassnet.data.sources.arrays import split_named
+from glassnet.data.sources.findings import Findings, collecting, counted
+from glassnet.data.sources.names import ARCHIVE_SUFFIX
 from glassnet.errors import GlassnetError
 
+log = logging.getLogger("glassnet")
+
 SAMPLE = Path(__file__).parent / "sample"
-DOWNLOADS = ("mnist", "fashion-mnist")
+DOWNLOADS = ("mnist", "fashion-mnist", "cifar10")
+_NAMED_CLASSES, _NAMED_OMISSIONS = 10, 5
 
 
-def load_data(source: str | os.PathLike[str] = "sample") -> Dataset:
-    """Load `sample` (bundled), `mnist` or `fashion-mnist` (downloaded once), or a path.
+def load_data(
+    source: str | os.PathLike[str] = "sample", *, transpose: bool = False, verbose: bool = False
+) -> Dataset:
+    """Load `sample` (bundled), `mnist`, `fashion-mnist` or `cifar10` (downloaded once), or a path.
 
-    A path is a folder of IDX files, a `.mat`, `.npz` or CSV file, or a folder per class with or without
-    `train/`, `valid/` and `test/` above them. A path that exists goes before a name.
+    A path is a folder or an archive of pictures, IDX files or CIFAR batches, or a `.mat`, `.npz` or CSV file.
+    A path that exists goes before a name. `transpose` is for rows of pixels that run down the picture's
+    columns, as MATLAB's do. One line is logged that says what was understood, if anything was passed over or
+    with `verbose`.
     """
+    if not isinstance(source, str | os.PathLike):
+        raise GlassnetError(f"load_data takes a name or a path, not a {type(source).__name__}.")
     path = Path(source).expanduser()
+    with collecting() as findings:
+        data = replace(_load(source, path), name=ARCHIVE_SUFFIX.sub("", path.resolve().name))
+    if transpose:
+        data = data.transposed()
+    if findings.passed_over or verbose:
+        log.log(logging.WARNING if findings.passed_over else logging.INFO, "%s", _summary(data, findings))
+    if findings.may_be_transposed and not transpose:
+        log.warning(
+            "MATLAB's rows often run down a picture's columns. If `glassnet show` draws these pictures "
+            "mirrored and on their sides, add --transpose."
+        )
+    return data
+
+
+def _load(source: str | os.PathLike[str], path: Path) -> Dataset:
+    if source == "sample" and not path.exists():
+        return idx.load(visible(SAMPLE))
+    from glassnet.data.sources.layouts import load_path
+
     if path.exists():
-        data = _load_folder(path) if path.is_dir() else _load_file(path)
-    elif source == "sample":
-        data = idx.load(visible(SAMPLE))
-    elif source in DOWNLOADS:
+        return load_path(path)
+    if source in DOWNLOADS:
         from glassnet.data.sources.downloads import fetch
 
-        data = idx.load(fetch(str(source)))
-    else:
-        raise GlassnetError(
-            f"{source} does not exist. Give a file or folder, or one of: sample, {', '.join(DOWNLOADS)}."
-        )
-    return replace(data, name=path.resolve().name)
-
-
-def _load_folder(folder: Path) -> Dataset:
-    entries = visible(folder)
-    if any(map(idx.is_idx, entries)):
-        return idx.load(entries)
-    from glassnet.data.sources import picture_files, picture_folders
-
-    # Beside folders of classes, a table is probably notes or an earlier run's predictions.
-    files = [path for path in entries if path.suffix.lower() in (".csv", ".tsv", ".npz", ".mat")]
-    if not picture_folders.has_classes(folder):
-        by_split = {split: path for path in files if (split := split_named(path.stem))}
-        if "train" in by_split and all(path.suffix.lower() in table.SUFFIXES for path in by_split.values()):
-            return _load_tables(by_split)
-        files = [path for path in files if path.stem.lower() == "labels"] or files
-        if len(files) == 1:
-            return _load_file(files[0])
-        if files:
-            raise GlassnetError(f"{folder} holds several data files, such as {files[0].name}. Name one.")
-        if len(entries) == 1 and entries[0].is_dir() and not holds_pictures(folder):
-            return _load_folder(entries[0])  # torchvision keeps its IDX files in MNIST/raw
-    return picture_files.load(picture_folders.read(folder))
-
-
-def _load_file(path: Path) -> Dataset:
-    suffix = path.suffix.lower()
-    if idx.is_idx(path):
-        return idx.load(visible(path.parent))
-    if suffix in table.SUFFIXES:
-        return _load_tables({"train": path})
-    if suffix in (".npz", ".mat"):
-        from glassnet.data.sources.archives import load_mat, load_npz
-
-        return load_npz(path) if suffix == ".npz" else load_mat(path)
-    way_out = "Unpack it first" if suffix in (".zip", ".gz", ".tar", ".tgz") else "Give one of those"
-    raise GlassnetError(f"{path} is not a folder, nor an IDX, .mat, .npz or CSV file. {way_out}.")
-
-
-def _load_tables(paths: dict[str, Path]) -> Dataset:
-    from glassnet.data.sources import number_table, picture_files, picture_table
-
-    tables = {split: table.Table.read(path) for split, path in paths.items()}
-    if not picture_table.lists_pictures(tables["train"]):
-        return number_table.load(tables)
-    return picture_files.load(
-        [entry for split in tables for entry in picture_table.read(tables[split], split)]
+        return load_path(fetch(str(source)))
+    raise GlassnetError(
+        f"{source} does not exist. Give a file or folder, or one of: sample, {', '.join(DOWNLOADS)}."
     )
+
+
+def _summary(data: Dataset, findings: Findings) -> str:
+    classes = f"{len(data.classes):,} {'class' if len(data.classes) == 1 else 'classes'}"
+    classes += f" ({_some(data.classes, _NAMED_CLASSES)})"
+    origin = f" from {_some(findings.labels_from, 3)}" if findings.labels_from else ""
+    sizes = ", ".join(f"{len(split):,} {name}" for name, split in data.splits.items())
+    height, *rest = data.train.inputs.shape[1:]
+    if data.train.files is not None:
+        kind = "pictures"
+    elif rest:
+        kind = f"{'grey' if rest[1] < 3 else 'colour'} pictures of {rest[0]} x {height}"
+    else:
+        kind = f"rows of {counted(height, 'feature')}"
+    if len(data.splits) == 1:
+        sizes = f"{len(data.train):,}"
+    omitted = (
+        f" Passed over: {_some(findings.passed_over, _NAMED_OMISSIONS)}." if findings.passed_over else ""
+    )
+    return re.sub(r"\s", " ", f"Read {data.name}: {classes}{origin}; {sizes} {kind}.{omitted}")
+
+
+def _some(names: Sequence[str], most: int) -> str:
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

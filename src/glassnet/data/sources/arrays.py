@@ -1,7 +1,5 @@
 """What all array-like sources share: raw arrays, checked and turned into a Dataset."""
 
-import math
-import re
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -10,15 +8,11 @@ from numpy.typing import NDArray
 
 from glassnet.data.dataset import Dataset, Split
 from glassnet.data.listing import composed, natural_order
+from glassnet.data.pixel_order import picture_view
 from glassnet.errors import GlassnetError
 
 MAX_BYTES = 16 * 2**30
 MAX_CLASSES = 10_000
-SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training"), "train"),
-    **dict.fromkeys(("valid", "val", "validation", "dev"), "valid"),
-    **dict.fromkeys(("test", "testing", "t10k"), "test"),
-}
 
 
 class Examples(NamedTuple):
@@ -29,22 +23,23 @@ class Examples(NamedTuple):
     labels: NDArray[Any]
 
 
-def split_named(name: str) -> str | None:
-    """The split that a name such as "mnist_test" or "X_val" speaks of."""
-    words = re.split(r"[^a-z0-9]+", name.lower())
-    return next((SPLIT_WORDS[word] for word in words if word in SPLIT_WORDS), None)
+def assemble(
+    parts: Mapping[str, Examples], names: Sequence[str] | None = None, columns: tuple[str, ...] = ()
+) -> Dataset:
+    """One Dataset from examples by split.
 
-
-def assemble(parts: Mapping[str, Examples], names: Sequence[str] | None = None) -> Dataset:
-    """One Dataset from examples by split. `names` gives the classes of labels 0, 1, 2 (or 1, 2, 3)..."""
+    `names` gives the classes of labels 0, 1, 2 (or 1, 2, 3)... and `columns` the headings of rows' values.
+    """
     if len(parts) == 1:
         parts = {"train": next(iter(parts.values()))}
     if "train" not in parts:
         raise GlassnetError(f"{next(iter(parts.values())).origin} comes with no training split. Add one.")
     parts = {split: _checked(part) for split, part in parts.items()}
     classes, labels = _number_labels(parts, names)
-    inputs = _as_inputs(parts)
-    return Dataset(classes, **{split: Split(inputs[split], labels[split]) for split in parts})  # type: ignore[arg-type]
+    inputs = _as_inputs(parts, columns)
+    columns = columns if inputs["train"].ndim == 2 else ()
+    splits = {split: Split(inputs[split], labels[split], columns=columns) for split in parts}
+    return Dataset(classes, splits["train"], splits.get("valid"), splits.get("test"))
 
 
 def _checked(part: Examples) -> Examples:
@@ -99,7 +94,7 @@ def class_name(value: object) -> str:
     return composed(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
 
 
-def _as_inputs(parts: Mapping[str, Examples]) -> dict[str, NDArray[Any]]:
+def _as_inputs(parts: Mapping[str, Examples], columns: tuple[str, ...]) -> dict[str, NDArray[Any]]:
     """uint8 pictures where all splits hold tones in a picture's shape; float32 rows otherwise."""
     first = parts["train"]
     for part in parts.values():
@@ -108,7 +103,8 @@ def _as_inputs(parts: Mapping[str, Examples]) -> dict[str, NDArray[Any]]:
                 f"{part.origin} has examples of shape {part.inputs.shape[1:]}, but {first.origin} has "
                 f"{first.inputs.shape[1:]}. Give all splits one shape."
             )
-    arrays = {split: _picture_shaped(part.inputs) for split, part in parts.items()}
+    as_pictures = picture_view(first.inputs, columns)
+    arrays = {split: as_pictures(part.inputs) for split, part in parts.items()}
     if arrays["train"].ndim == 4 and all(array.dtype == np.uint8 for array in arrays.values()):
         return {split: np.ascontiguousarray(array) for split, array in arrays.items()}
     low = min(float(array.min()) for array in arrays.values())
@@ -126,13 +122,3 @@ def _as_tones(values: NDArray[Any], low: float, high: float) -> NDArray[np.uint8
     for start in range(0, len(values), 256):  # all at once, the steps would take twice the data's memory
         tones[start : start + 256] = np.rint((values[start : start + 256] - np.float32(low)) * scale)
     return tones
-
-
-def _picture_shaped(inputs: NDArray[Any]) -> NDArray[Any]:
-    """(n, height, width, channels) if the shape allows it. A row of 784 numbers is 28 x 28."""
-    if inputs.ndim == 2:
-        side = math.isqrt(inputs.shape[1])
-        return inputs.reshape(-1, side, side, 1) if side >= 8 and side**2 == inputs.shape[1] else inputs
-    if inputs.ndim == 3:
-        return inputs[..., None]
-    return inputs.transpose(0, 2, 3, 1) if inputs.shape[1] in (1, 3) and inputs.shape[3] > 4 else inputs

@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.data.dataset import Dataset
-from glassnet.data.sources.arrays import MAX_BYTES, Examples, assemble, split_named
+from glassnet.data.sources.arrays import MAX_BYTES, Examples, assemble
+from glassnet.data.sources.names import split_named, subject
+from glassnet.data.table import text_lines
 from glassnet.errors import GlassnetError
 
-_NAME = re.compile(r"(?P<set>.*?)(?P<kind>images|labels)[-._]idx\d[-._]ubyte(\.gz)?", re.IGNORECASE)
+_NAME = re.compile(r"(?P<set>.*?)(?P<kind>images|labels)[-._](idx\d[-._])?ubyte(\.gz)?", re.IGNORECASE)
 _BEST_DEFLATION = 1032
 _UNSIGNED_BYTES = b"\0\0\x08"
 
@@ -28,6 +30,11 @@ def is_idx(path: Path) -> bool:
     return _NAME.fullmatch(path.name) is not None and path.is_file()
 
 
+def set_name(path: Path) -> tuple[str, ...]:
+    """The same for all the files of one data set, such as EMNIST's letters."""
+    return subject(_NAME.sub(r"\g<set>", path.name))
+
+
 def load(paths: list[Path]) -> Dataset:
     """The data set in the IDX files among `paths`. Of a file and its `.gz`, the first is quicker."""
     sets: dict[str, dict[str, Path]] = {}
@@ -41,13 +48,24 @@ def load(paths: list[Path]) -> Dataset:
             raise GlassnetError(f"{some} has no {missing} file beside it. Put both in one folder.")
         split = split_named(prefix) or "train"
         if split in parts:
-            raise GlassnetError(f"{some.parent} holds several IDX data sets. Give each its own folder.")
+            raise GlassnetError(
+                f"{some.parent} holds several IDX data sets. Name a file of one, such as {some.name}."
+            )
         images = read(files["images"])
         if prefix.startswith("emnist") and images.ndim == 3:  # EMNIST stores its pictures column by column
             images = images.transpose(0, 2, 1)
         parts[split] = Examples(str(files["images"]), images, read(files["labels"]))
     is_fashion = any(part.labels[:12].tobytes() in _FASHION_STARTS for part in parts.values())
-    return assemble(parts, _FASHION_CLASSES if is_fashion else None)
+    return assemble(parts, _FASHION_CLASSES if is_fashion else emnist_classes(some))
+
+
+def emnist_classes(data_file: Path) -> list[str] | None:
+    """From the mapping file beside it, whose lines each have a label and its character's code."""
+    match = re.match(r"emnist-[a-z]+", data_file.name)
+    if match is None or not (mapping := data_file.with_name(f"{match[0]}-mapping.txt")).is_file():
+        return None
+    codes = re.findall(r"(?m)^\d+ +(\d{2,3})\b", "".join(text_lines(mapping)))
+    return [chr(int(code)) for code in codes]
 
 
 def read(path: Path) -> NDArray[np.uint8]:

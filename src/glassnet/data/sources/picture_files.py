@@ -16,6 +16,7 @@ from glassnet.data.cache import Cache
 from glassnet.data.dataset import SPLIT_NAMES, Dataset, PictureFile, Split
 from glassnet.data.listing import composed, folded, natural_order
 from glassnet.data.pictures import PictureError, explained, open_cropped, resized
+from glassnet.data.sources.findings import counted, pass_over
 from glassnet.data.workers import in_parallel
 from glassnet.errors import GlassnetError
 
@@ -47,6 +48,8 @@ def load(listed: list[Listed]) -> Dataset:
                 copies.append(result[1])
     if not entries:
         raise GlassnetError(f"None of the {len(listed):,} pictures could be read. See the messages above.")
+    if len(entries) < len(listed):
+        pass_over(counted(len(listed) - len(entries), "picture"), "unreadable, and named above")
     if len({entry.split for entry in entries}) == 1:
         entries = [entry._replace(split="train") for entry in entries]
     elif not any(entry.split == "train" for entry in entries):
