@@ -24,10 +24,8 @@ arguments.out.mkdir(parents=True, exist_ok=True)
 data = glassnet.load_data(arguments.folder)
 explain.show(data).save(arguments.out / "faces.png")
 
-# Under descent a unit's weights are its start plus a sum of faces. A strong L2 wears the start away.
-pixels = glassnet.train(
-    data, "mlp", hidden=[48], optimizer="momentum", lr=0.003, l2=0.3, epochs=arguments.epochs
-)
+# A unit's weights are its random start plus what it learned from the faces. The view takes the start away.
+pixels = glassnet.train(data, "mlp", hidden=[48], epochs=arguments.epochs)
 explain.weight_pictures(pixels).save(arguments.out / "face-units.png")
 
 features = glassnet.train(data, "alexnet", weights=arguments.weights, epochs=arguments.epochs)

@@ -17,6 +17,8 @@ with tempfile.TemporaryDirectory() as name:
     folder = Path(name)
     for example in ("softmax_regression.py", "sigmoid_network.py"):
         subprocess.run([sys.executable, ROOT / "examples" / example, source, "--out", folder], check=True)
+    check = ["gradcheck", "sample", "--recipe", "softmax", "--out", str(folder / "side-by-side.png")]
+    subprocess.run([sys.executable, "-m", "glassnet", *check], check=True)
     data = glassnet.load_data(source)
     model = glassnet.train(data, "fast")
     views = {

@@ -30,6 +30,10 @@ def run(module, *arguments):
         (["landscape", "m.safetensors", "sample", "--grid", "5"], "a valley"),
         (["landscape", "m.safetensors", "sample", "--grid", "5", "--pair", "1.W[0, 3] 1.W[1, 3]"], "trough"),
         (["landscape", "m.safetensors", "sample", "--grid", "5", "--run"], "principal directions"),
+        (
+            ["landscape", "m.safetensors", "sample", "--grid", "5", "--start", "-1,2", "--paths", "none"],
+            "-1,2",
+        ),
         (["why", "m.safetensors", "digit.png"], "speaks most for"),
         (["cost", "--width", "2", "--depth", "1"], "backpropagation"),
         (["health", "m.safetensors", "sample"], "1 Dense"),
@@ -89,3 +93,12 @@ def test_gradcheck_has_an_exit_status():
     result = run(gradcheck, "--network", "wrong.py")
     assert result.exit_code == 1
     assert "The gradient of x in 2 Swish is wrong" in result.stdout
+
+
+def test_gradcheck_on_real_digits():
+    result = run(
+        gradcheck, "sample", "--model", "m.safetensors", "--weights", "1.W[406, 3]", "--step", "1e-12"
+    )
+    assert result.exit_code == 0 and "1.W[406,3]" in result.stdout and "h = 1e-12" in result.stdout
+    assert "Every gradient is right" in run(gradcheck, "sample", "--out", "check.png").stdout
+    assert Path("check.png").exists()

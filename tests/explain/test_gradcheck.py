@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from glassnet import GlassnetError, explain, nn
-from glassnet.explain.gradcheck import STEPS
+from glassnet.explain.differences import STEPS
 from glassnet.training.recipes import RECIPES
 
 
@@ -95,3 +95,28 @@ def test_errors_fall_with_the_step_until_rounding_takes_over():
     assert one_sided[at[-2]] / one_sided[at[-3]] == pytest.approx(10, rel=0.2)
     assert central[at[-2]] / central[at[-3]] == pytest.approx(100, rel=0.2)
     assert one_sided[at[-12]] > 1000 * central[at[-6]]
+
+
+def test_side_by_side_shows_softmax_regressions_gradient_as_worked_by_hand(softmax, digits):
+    view = explain.compare_gradient(softmax, digits, ["1.W[406,3]", "1.b[3]"], step=1e-5)
+    assert view.labels == list("0123456789")
+    x = softmax.normalised(view.examples).reshape(10, -1).astype(float)
+    weights = softmax.layout.parameters.named(softmax.parameters)
+    odds = np.exp(x @ weights["1.W"] + weights["1.b"])
+    surplus = (odds / odds.sum(axis=1, keepdims=True) - np.eye(10))[:, 3]
+    np.testing.assert_allclose(view.derived, [x[:, 406] @ surplus, surplus.sum()], rtol=1e-10)
+    np.testing.assert_allclose(view.measured, view.derived, rtol=1e-7)
+    assert view.passed and "Every gradient is right" in str(view)
+
+
+@pytest.mark.parametrize("step", [1e-13, 1.0])
+def test_a_step_that_is_too_small_or_too_large_gets_the_blame(softmax, digits, step):
+    view = explain.compare_gradient(softmax, digits, step=step)
+    assert view.errors.max() > 1e-4
+    assert view.passed and "the step's fault" in str(view)
+
+
+def test_no_step_excuses_a_wrong_gradient(softmax, digits, monkeypatch):
+    cost = nn.CrossEntropy.cost
+    monkeypatch.setattr(nn.CrossEntropy, "cost", lambda *given: (cost(*given)[0], 1.01 * cost(*given)[1]))
+    assert not explain.compare_gradient(softmax, digits).passed

@@ -46,6 +46,25 @@ def test_the_default_pair_shows_momentums_gain_and_its_overshoot(name, digits, r
     assert ((path - view.lowest) @ (path[0] - view.lowest)).min() < 0  # It passes the lowest point.
 
 
+def test_a_start_and_a_rate_for_each_method(softmax, digits):
+    view = explain.two_weight_landscape(
+        softmax, digits, start=(-1, 0.5), lr=0.5, momentum_lr=0.1, grid=5, steps=2
+    )
+    slope = whole_network(softmax, digits, view, (-1, 0.5))[1]
+    for path, rate in zip(view.paths.values(), (0.5, 0.1), strict=True):
+        np.testing.assert_allclose(path[:2], [(-1, 0.5), (-1, 0.5) - rate * slope], atol=1e-4)
+
+
+def test_the_contours_alone_and_each_path_alone_share_one_frame(softmax, digits):
+    frames, lines = set(), {}
+    for paths in ("none", "plain", "momentum", "both"):
+        axes = explain.two_weight_landscape(softmax, digits, paths=paths, grid=5).figure().axes[0]
+        frames.add(axes.axis())
+        lines[paths] = [line.get_label().split()[0] for line in axes.lines if len(line.get_xdata()) > 1]
+    assert lines == {"none": [], "plain": ["plain"], "momentum": ["momentum"], "both": ["plain", "momentum"]}
+    assert len(frames) == 1
+
+
 def test_momentum_cannot_help_with_border_pixels(softmax, digits):
     view = explain.two_weight_landscape(softmax, digits, "border", grid=5)
     assert view.names == ("1.W[0,0]", "1.W[783,0]")
@@ -61,6 +80,9 @@ def test_momentum_cannot_help_with_border_pixels(softmax, digits):
         ({"pair": "hill"}, "'valley', 'border'"),
         ({"momentum": 1}, "between 0 and 1"),
         ({"lr": 1e30}, "fly off"),
+        ({"momentum_lr": 1e30}, "With momentum 0.8 .* fly off"),
+        ({"start": (1, float("nan"))}, "A start is two weights"),
+        ({"paths": "all"}, "Choose none, plain"),
         ({"grid": 10**6}, "from 3 to"),
     ],
 )

@@ -82,6 +82,23 @@ def test_hidden_units_are_ranked_by_what_they_say_for_a_class():
         explain.weight_pictures(model, "c")
 
 
+def test_what_hidden_units_learned_is_like_their_actors_face(shared_data):
+    data = glassnet.load_data(shared_data / "folders" / "faces")
+    model = glassnet.train(data, "mlp", hidden=[128], epochs=10)
+    faces = model.normalised(model.inputs_of(data.train))
+
+    def likeness(pictures, number):
+        own = faces[data.train.labels == number].mean(axis=0) - faces.mean(axis=0)
+        return np.mean([np.corrcoef(picture.ravel(), own.ravel())[0, 1] for picture in pictures])
+
+    views = [explain.weight_pictures(model, name) for name in data.classes]
+    likenesses = np.array([[likeness(view.tiles(), n) for n in range(6)] for view in views])
+    raw = [likeness(explain.weight_pictures(model, data.classes[n], raw=True).tiles(), n) for n in range(6)]
+    assert likenesses.diagonal().mean() > 0.25 and np.mean(raw) < 0.05
+    assert np.sum(likenesses.argmax(axis=1) == range(6)) >= 5
+    assert "less its random start" in str(views[0])
+
+
 def test_filters_keep_their_orientation():
     kernel = np.arange(12).reshape(2, 3, 1, 2)
     model = by_hand(nn.Network(nn.Conv(2, (2, 3)), nn.Flatten(), nn.Dense(2)), (4, 4, 1), {"0.W": kernel})
@@ -110,6 +127,21 @@ def test_why_gives_every_layers_activations_and_the_models_own_answer(fast, digi
     view, answer = explain.why_this_answer(fast, picture), fast.predict(picture)[0]
     assert [output.shape for output in view.activations.values()] == list(fast.layout.shapes[1:])
     assert view.probabilities == pytest.approx(answer.probabilities)
+
+
+def test_whys_gradient_is_the_slope_of_the_log_odds_in_each_pixel(digits):
+    model, picture = glassnet.train(digits, "sigmoid", epochs=3), digits.test.inputs[0]
+    view = explain.why_this_answer(model, picture, "3")
+
+    def log_odds(pixels):
+        x = (pixels - model.preparation.mean[0]) / model.preparation.std[0]
+        logits = model.network.forward(x[None], model.parameters.astype(float), model.state)[0][0]
+        odds = np.exp(logits / model.calibration.temperature)
+        return np.log(odds[3] / (odds.sum() - odds[3]))
+
+    nudge = np.random.default_rng(0).normal(0, 1e-3, picture.shape)
+    rise = (log_odds(view.seen + nudge) - log_odds(view.seen - nudge)) / 2
+    assert np.sum(view.gradient * nudge) == pytest.approx(rise, rel=1e-3)
 
 
 def test_why_refuses_a_reader(digits):

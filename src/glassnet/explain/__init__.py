@@ -14,6 +14,7 @@ from glassnet.explain.mistakes import find_mistakes
 from glassnet.explain.plane import run_plane
 from glassnet.explain.report import write_report
 from glassnet.explain.samples import show
+from glassnet.explain.side_by_side import compare_gradient
 from glassnet.explain.view import View
 from glassnet.explain.weights import weight_pictures
 from glassnet.explain.why import why_this_answer
@@ -22,6 +23,7 @@ __all__ = [
     "View",
     "check_gradient",
     "check_health",
+    "compare_gradient",
     "find_mistakes",
     "gradient_cost",
     "learning_curves",

@@ -9,6 +9,7 @@ import numpy as np
 
 from glassnet import nn
 from glassnet.errors import GlassnetError
+from glassnet.explain.differences import STEP, TOLERANCE, errors_by_step, slopes_beside, step_panel
 from glassnet.explain.view import BLUE, GREY, RED, Panel, View, table
 from glassnet.nn import Array
 from glassnet.nn.randomness import batch_keys
@@ -17,8 +18,6 @@ from glassnet.training.health import layer_name
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-STEP, TOLERANCE = 1e-6, 1e-4
-STEPS = 10.0 ** np.arange(-15, -0.9, 0.5)
 _PROBES, _BATCH = 24, 3
 
 
@@ -49,20 +48,13 @@ class GradientCheck(View):
 
     @functools.cached_property
     def errors_by_step(self) -> tuple[Array, Array]:
-        """The relative errors of one-sided and of central differences of the whole cost, at each of STEPS."""
+        """The relative errors of one-sided and of central differences of the whole cost, at each step."""
         return self._sweep()
 
     def panels(self) -> list[Panel]:
-        one_sided, central = self.errors_by_step
-        alt = (
-            f"Error against step size. At their best, central differences agree to {central.min():.0e} and "
-            f"one-sided ones to {one_sided.min():.0e}; larger steps feel the curvature, and smaller ones "
-            "drown in rounding: a one-sided step of 1e-12 is off by "
-            f"{one_sided[np.argmin(abs(STEPS - 1e-12))]:.0e}."
-        )
         height = max(3.4, 1 + 0.17 * len(self.comparisons))
-        return [Panel("Each gradient's error", self._verdict(), self._draw_errors, height),
-                Panel("Error against step size", alt, self._draw_steps)]  # fmt: skip
+        errors = Panel("Each gradient's error", self._verdict(), self._draw_errors, height)
+        return [errors, step_panel(*self.errors_by_step)]
 
     def _draw_errors(self, axes: Axes) -> None:
         for place, each in enumerate(self.comparisons):
@@ -73,14 +65,6 @@ class GradientCheck(View):
         axes.set(xscale="log", xlim=(3e-14, 5), xlabel="relative error (dashed: the limit)")
         axes.invert_yaxis()
         axes.grid(axis="y")
-
-    def _draw_steps(self, axes: Axes) -> None:
-        one_sided, central = self.errors_by_step
-        axes.loglog(STEPS, one_sided, "s--", color=RED, markersize=3, label="one-sided")
-        axes.loglog(STEPS, central, "o-", color=BLUE, markersize=3, label="central")
-        axes.set(xlabel="← rounding          step          curvature →", ylabel="relative error")
-        axes.legend(loc="lower left")
-        axes.grid()
 
     def _verdict(self) -> str:
         if self.passed:
@@ -195,7 +179,7 @@ def _compare(
     largest = np.argsort(-np.abs(gradient), axis=None)[: _PROBES // 6]
     errors, kinks = [], 0
     for place in list(dict.fromkeys([*largest, *random.permutation(values.size)[: 4 * _PROBES]])):
-        left, right = _slopes(values, place, STEP, terms, middle)
+        left, right = slopes_beside(values, place, STEP, terms, middle)
         measured, claimed = (left + right) / 2, gradient.flat[place]
         # At a kink the two sides disagree, whatever the claim is, and there is no one slope to compare with.
         if abs(left - right) > TOLERANCE * max(abs(measured), floor):
@@ -207,26 +191,9 @@ def _compare(
     return Comparison(layer, name, float(np.max(errors, initial=0)), len(errors), kinks)
 
 
-def _slopes(
-    values: Array, place: int, step: float, terms: Callable[[], Array], middle: Array
-) -> tuple[float, float]:
-    """The cost's slope just left and just right of one value. Their mean is the central difference."""
-    kept, slopes = values.flat[place], []
-    for signed in (-step, step):
-        values.flat[place] = kept + signed
-        slopes.append(float((terms() - middle).sum()) / signed)
-    values.flat[place] = kept
-    return slopes[0], slopes[1]
-
-
 def _sweep(values: Array, gradient: Array, terms: Callable[[], Array]) -> tuple[Array, Array]:
     """The median errors over a few weights whose gradients are of a typical size."""
     ranked = np.argsort(-np.abs(gradient), axis=None)[: max(1, np.count_nonzero(gradient))]
-    places, middle = ranked[len(ranked) // 4 :][:5], terms()
-    slopes = np.array([[_slopes(values, place, step, terms, middle) for place in places] for step in STEPS])
-    claimed = gradient.flat[places]
-    one_sided, central = (
-        np.median(np.abs(measured - claimed) / np.maximum(np.abs(claimed), 1e-300), axis=1).clip(1e-16, 1e3)
-        for measured in (slopes[..., 1], slopes.mean(axis=2))
-    )
+    errors = errors_by_step(values, gradient, ranked[len(ranked) // 4 :][:5], terms)
+    one_sided, central = np.median(errors, axis=2).clip(1e-16)
     return one_sided, central

@@ -1,9 +1,9 @@
 """Plain descent and momentum, racing on the cost over two weights."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 LARGEST_GRID = 400
+PATHS = {"none": (), "plain": (0,), "momentum": (1,), "both": (0, 1)}  # which of the two methods are drawn
+_STYLES = ("o-", BLUE), ("s-", RED)
 _STRETCH = 27  # the ratio of the two curvatures in the valley that is looked for
 _LEVEL = 1000  # and the ratio from which its floor counts as level
 _ARRIVED = 0.01  # the share of the starting height that is left
-_CANDIDATES = 400
+_CANDIDATES, _FARTHEST = 400, 1000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,7 +45,13 @@ class Landscape(View):
     lowest: Array
     stretch: float  # the larger curvature over the smaller
     lr: float
+    momentum_lr: float
     count: int
+    drawn: str = "both"  # one of PATHS
+
+    @property
+    def start(self) -> Array:
+        return np.asarray(self.paths["plain descent"][0])
 
     def arrival(self, method: str) -> int | None:
         """The step from which a method stays within 1% of its starting height."""
@@ -52,44 +60,35 @@ class Landscape(View):
         return step if step < len(self.heights[method]) else None
 
     def panels(self) -> list[Panel]:
-        alt = (
-            f"Contours of the cost over the weights {self.names[0]} and {self.names[1]}, with both paths. "
-            f"{self}"
-        )
-        return [
-            Panel("The cost over two weights", alt, self._draw_map, 4),
-            Panel(
-                "Height along each path",
-                f"Each path's height above the lowest point. {self}",
-                self._draw_heights,
-                4,
-            ),
-        ]
+        alt = f"Contours of the cost over the weights {self.names[0]} and {self.names[1]}. {self}"
+        contours = Panel("The cost over two weights", alt, self._draw_map, 4)
+        alt = f"Each path's height above the lowest point. {self}"
+        heights = Panel("Height along each path", alt, self._draw_heights, 4)
+        return [contours, heights] if PATHS[self.drawn] else [contours]
+
+    def _lines(self) -> Iterator[tuple[str, str, dict[str, Any]]]:
+        """Each drawn method, with its line's format and style."""
+        for number in PATHS[self.drawn]:
+            method, (form, colour) = list(self.paths)[number], _STYLES[number]
+            label = f"{method}, lr {_rounded((self.lr, self.momentum_lr)[number])}"
+            style = {"color": colour, "markersize": 3, "linewidth": 1.2, "zorder": 4 - number}
+            yield method, form, style | {"label": label}
 
     def _draw_map(self, axes: Axes) -> None:
         draw_contours(axes, self.across, self.up, self.costs)
-        for (method, path), style, colour in zip(self.paths.items(), ("o-", "s-"), (BLUE, RED), strict=True):
-            axes.plot(
-                *path.T,
-                style,
-                color=colour,
-                markersize=3,
-                linewidth=1.2,
-                label=method,
-                zorder=4 if colour == BLUE else 3,
-            )
-        axes.plot(*path[0], "o", color=INK, fillstyle="none", markersize=9, label="start")
+        for method, form, style in self._lines():
+            axes.plot(*self.paths[method].T, form, **style)
+        if PATHS[self.drawn]:
+            axes.plot(*self.start, "o", color=INK, fillstyle="none", markersize=9, label="start")
         axes.plot(*self.lowest, "*", color=INK, markersize=10, label="lowest", zorder=5)
         axes.set(xlabel=self.names[0], ylabel=self.names[1])
         axes.legend()
 
     def _draw_heights(self, axes: Axes) -> None:
-        for (method, heights), style, colour in zip(
-            self.heights.items(), ("o-", "s-"), (BLUE, RED), strict=True
-        ):
-            floor = max(heights[0], 1e-9) * 1e-4
-            axes.semilogy(heights.clip(floor), style, color=colour, markersize=3, linewidth=1.2, label=method)
-        axes.set(xlabel=f"step, at learning rate {float(f'{self.lr:.3g}'):g}", ylabel="cost above the lowest")
+        for method, form, style in self._lines():
+            heights = self.heights[method]
+            axes.semilogy(heights.clip(max(heights[0], 1e-9) * 1e-4), form, **style)
+        axes.set(xlabel="step", ylabel="cost above the lowest")
         if np.ptp(np.log10(axes.get_ylim())) > 2:  # else it needs labels between the powers
             mark_powers(axes.yaxis)
         axes.legend()
@@ -109,12 +108,23 @@ class Landscape(View):
             shape = f"a valley, {self.stretch:.0f} times as curved across as along"
         else:
             shape = "a nearly round bowl, where momentum has little to gain"
-        return f"The surface is {shape}. At one learning rate, {' and '.join(map(self._result, self.paths))}."
+        (a, b), (start_a, start_b) = (map(_rounded, point) for point in (self.lowest, self.start))
+        rates = f"the learning rate {_rounded(self.lr)}"
+        if self.momentum_lr != self.lr:
+            rates = f"the learning rates {_rounded(self.lr)} and {_rounded(self.momentum_lr)}"
+        return (
+            f"The surface is {shape}. It is lowest at {a},{b}. From {start_a},{start_b}, at {rates}, "
+            f"{' and '.join(map(self._result, self.paths))}."
+        )
 
     def _result(self, method: str) -> str:
         if (step := self.arrival(method)) is None:
             return f"{method} has not arrived after {len(self.paths[method]) - 1} steps"
         return f"{method} arrives at step {step}"
+
+
+def _rounded(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"
 
 
 def draw_contours(axes: Axes, across: Array, up: Array, costs: Array) -> None:
@@ -133,14 +143,26 @@ def two_weight_landscape(
     *,
     momentum: float = 0.8,
     lr: float | None = None,
+    momentum_lr: float | None = None,
+    start: Sequence[float] | None = None,
     steps: int = 30,
     grid: int = 50,
+    paths: str = "both",
 ) -> Landscape:
     """`pair` names two weights of one layer, such as ("1.W[406,3]", "1.W[407,3]"), or asks for a "valley" in
-    the output layer, or for the weights of two "border" pixels. Both methods take full-batch steps from one
-    start at the rate `lr`; by default, the one that takes plain descent straight to the valley's floor."""
-    if not (0 < momentum < 1 and 0 < (1 if lr is None else lr) < math.inf and 0 < steps <= 10_000):
-        raise GlassnetError("A race needs momentum between 0 and 1, lr above 0, and 1 to 10,000 steps.")
+    the output layer, or for the weights of two "border" pixels.
+
+    Both methods take full-batch steps from `start`, the two weights' values. Their rate is `lr`, by default
+    the one that takes plain descent straight to the valley's floor, unless momentum has its own
+    `momentum_lr`. `paths` draws "none", "plain", "momentum" or "both", always in the same frame.
+    """
+    rates = [rate for rate in (lr, momentum_lr) if rate is not None]
+    if not (0 < momentum < 1 and all(0 < rate < math.inf for rate in rates) and 0 < steps <= 10_000):
+        raise GlassnetError("A race needs momentum between 0 and 1, rates above 0, and 1 to 10,000 steps.")
+    if start is not None and (np.shape(start) != (2,) or not np.abs(start).max() <= _FARTHEST):
+        raise GlassnetError(f"A start is two weights, each within {_FARTHEST:,} of 0, such as -1,0.5.")
+    if paths not in PATHS:
+        raise GlassnetError(f"There are no paths {paths!r}. Choose {', '.join(PATHS)}.")
     check_grid(grid)
     weights = (
         None if pair == "valley" else _border_pair(model) if pair == "border" else _named_pair(model, pair)
@@ -156,23 +178,32 @@ def two_weight_landscape(
     hessian = surface.curvature(lowest)
     gentle, steep = np.linalg.eigvalsh(hessian)
     stretch = float(steep / max(gentle, 1e-6 * steep, 1e-30))
-    start = _start(surface, lowest, hessian, stretch)
-    lr = lr or _largest_steady_rate(surface, start, 1 / max(steep, 1e-12))
-    paths = {
-        "plain descent": _descend(surface, start, lr, 0, steps),
-        f"momentum {momentum:g}": _descend(surface, start, lr, momentum, steps),
+    origin = _start(surface, lowest, hessian, stretch) if start is None else np.array(start, float)
+    lr = lr or _largest_steady_rate(surface, origin, 1 / max(steep, 1e-12))
+    momentum_lr = momentum_lr or lr
+    routes = {
+        "plain descent": _descend(surface, origin, lr, 0, steps),
+        f"momentum {momentum:g}": _descend(surface, origin, momentum_lr, momentum, steps),
     }
-    points = np.concatenate([*paths.values(), [lowest, lowest - 0.4 * (start - lowest)]])
-    if not np.abs(points).max() < 1e6 * surface.unit:
-        raise GlassnetError(f"At the learning rate {lr:g} the weights fly off. Use a smaller one.")
-    along = {method: np.array([surface.cost(point) for point in path]) for method, path in paths.items()}
+    for (method, route), rate in zip(routes.items(), (lr, momentum_lr), strict=True):
+        if not np.abs(route - origin).max() < 1e6 * surface.unit:
+            raise GlassnetError(
+                f"With {method} at the learning rate {rate:g} the weights fly off. Use a smaller one."
+            )
+    points = np.concatenate([*routes.values(), [lowest, lowest - 0.4 * (origin - lowest)]])
+    along = {method: np.array([surface.cost(point) for point in route]) for method, route in routes.items()}
     floor = min(surface.cost(lowest), *map(np.min, along.values()))
-    middle, half = (points.max(axis=0) + points.min(axis=0)) / 2, 0.6 * np.ptp(points, axis=0).max()
+    middle, half = (
+        (points.max(axis=0) + points.min(axis=0)) / 2,
+        0.6 * np.ptp(points, axis=0).max() or surface.unit,
+    )
     across, up = np.linspace(middle - half, middle + half, grid).T
     costs = np.array([[surface.cost(np.array([a, b])) for a in across] for b in up])
     names = weight_name(weights[0]), weight_name(weights[1])
     heights = {method: values - floor for method, values in along.items()}
-    return Landscape(names, across, up, costs, paths, heights, lowest, stretch, lr, len(labels))
+    return Landscape(
+        names, across, up, costs, routes, heights, lowest, stretch, lr, momentum_lr, len(labels), paths
+    )
 
 
 def check_grid(grid: int) -> None:

@@ -30,51 +30,67 @@ _MOST_BYTES = 2**26  # of covered copies at a time
 @dataclass(frozen=True, eq=False, repr=False)
 class Why(View):
     """`seen` is the prepared picture or row. `importance`, (height, width) or (features,), is how far the
-    log-odds of `label` fall when a place is covered. `activations` holds each layer's output."""
+    log-odds of `label` fall when a place is covered. `gradient`, shaped like `seen`, is their slope in each
+    of its values; a backbone has no backward pass, so then it is None. `activations` holds each layer's
+    output."""
 
     seen: NDArray[Any]
     label: str
     probabilities: dict[str, float]
     importance: Array
+    gradient: Array | None
     activations: dict[str, Array]
     shown: list[str]  # the layers that are drawn
 
     def panels(self) -> list[Panel]:
         alt = f"What mattered for the answer {self.label}. {self}"
-        draw = self._draw_map if self.seen.ndim == 3 else self._draw_features
         sheets = {name: channel_sheet(self.activations[name]) for name in self.shown}
         height = 0.5 + sum(
             0.3 + (PANEL_WIDTH - 0.2) * len(sheet) / max(sheet.shape[1], 32) for sheet in sheets.values()
         )
         layers = f"The activations of the layers {', '.join(self.shown)}: red is positive and blue negative."
         return [
-            Panel(f"What speaks for {self.label}", alt, draw, 3.2),
+            Panel(f"What speaks for {self.label}", alt, self._draw_importance, 3.2),
+            *self._gradient_panels(),
             Panel("The answer", self._ranking(), self._draw_answer, 3.2),
             Panel("Layer by layer", layers, lambda axes: self._draw_layers(axes, sheets), height),
         ]
 
-    def _draw_map(self, axes: Axes) -> None:
-        (height, width), limit = self.importance.shape, float(np.abs(self.importance).max()) or 1
+    def _draw_importance(self, axes: Axes) -> None:
+        if self.seen.ndim == 1:
+            _draw_features(axes, self.importance, "log-odds lost when set to its mean")
+        else:
+            self._draw_map(
+                axes, self.importance, "against  ←  log-odds lost when covered  →  for", "bilinear"
+            )
+
+    def _gradient_panels(self) -> list[Panel]:
+        if (gradient := self.gradient) is None:
+            return []
+
+        def draw(axes: Axes) -> None:
+            if gradient.ndim == 1:
+                _draw_features(axes, gradient, "log-odds gained for each unit of the feature")
+            else:
+                key = "darker helps  ←  log-odds per level  →  brighter helps"
+                self._draw_map(axes, gradient.sum(axis=2), key, "nearest")
+
+        alt = f"The gradient of the log-odds of {self.label}. Raising a red value raises them."
+        return [Panel("The gradient, by backpropagation", alt, draw, 3.2)]
+
+    def _draw_map(self, axes: Axes, values: Array, key: str, interpolation: str) -> None:
+        (height, width), limit = values.shape, float(np.abs(values).max()) or 1
         picture, beside = as_rgb(self.seen), (1.05 * width, 2.05 * width, height, 0)
         axes.imshow(picture, extent=(0, width, height, 0))
         axes.imshow(
-            self.importance, cmap=DIVERGING, vmin=-limit, vmax=limit, extent=beside, interpolation="bilinear"
+            values, cmap=DIVERGING, vmin=-limit, vmax=limit, extent=beside, interpolation=interpolation
         )
         grey = picture.mean(axis=2)
         grey = 255 - grey if np.median(border(grey[None])) < 30 else grey  # Dark ink hides less of the map.
         axes.imshow(grey, cmap="gray", alpha=0.3, extent=beside)
         axes.set(xlim=(0, 2.05 * width), ylim=(height, 0), anchor="N")
         axes.set_axis_off()
-        diverging_key(axes, limit, "against  ←  log-odds lost when covered  →  for")
-
-    def _draw_features(self, axes: Axes) -> None:
-        largest = np.argsort(-np.abs(self.importance))[:_MOST_BARS]
-        values = self.importance[largest]
-        axes.barh(
-            [f"feature {n}" for n in largest], values, color=[RED if value > 0 else BLUE for value in values]
-        )
-        axes.set_xlabel("log-odds lost when set to its mean")
-        axes.invert_yaxis()
+        diverging_key(axes, limit, key)
 
     def _likeliest(self) -> dict[str, float]:
         return dict(sorted(self.probabilities.items(), key=lambda item: -item[1])[:5])
@@ -116,10 +132,19 @@ class Why(View):
         return f"{self._ranking()} The {where} of the picture speaks most for {self.label}."
 
 
+def _draw_features(axes: Axes, values: Array, meaning: str) -> None:
+    largest = np.argsort(-np.abs(values))[:_MOST_BARS]
+    colours = [RED if value > 0 else BLUE for value in values[largest]]
+    axes.barh([f"feature {n}" for n in largest], values[largest], color=colours)
+    axes.set_xlabel(meaning)
+    axes.invert_yaxis()
+
+
 def why_this_answer(model: Model, picture: Picture | PictureFile, label: str | None = None) -> Why:
     """Covers each part of a picture (or each value of a row) in turn, and sees what becomes of the answer.
 
-    That needs no gradient, so it also works through a backbone. `label` asks about another class.
+    That needs no gradient, so it also works through a backbone. Other models give their gradient too.
+    `label` asks about another class.
     """
     classes, preparation, backbone = model.classes, model.preparation, model.backbone
     seen: NDArray[Any] = (
@@ -155,7 +180,20 @@ def why_this_answer(model: Model, picture: Picture | PictureFile, label: str | N
     maps = backbone_outputs(backbone, seen) if backbone else {}
     by_class = dict(zip(classes, probabilities.tolist(), strict=True))
     shown = [*maps, *stages(model, outputs)]
-    return Why(seen, classes[number], by_class, importance / times, maps | outputs, shown)
+    gradient = None if backbone else _gradient(model, seen, number)
+    return Why(seen, classes[number], by_class, importance / times, gradient, maps | outputs, shown)
+
+
+def _gradient(model: Model, seen: NDArray[Any], number: int) -> Array:
+    """The log-odds are z_c - log(sum of exp z_k over the others): their slope is 1 in z_c, and minus its
+    share of that sum in each z_k."""
+    logits, backpropagate = model.network.forward(model.normalised(seen[None]), model.parameters, model.state)
+    others = logits / model.calibration.temperature
+    others[:, number] = -np.inf
+    dlogits = -np.exp(others - np.logaddexp.reduce(others, axis=1))
+    dlogits[:, number] = 1
+    dx = backpropagate(dlogits / model.calibration.temperature)[1][0]
+    return np.asarray(dx / np.array(model.preparation.std, np.float32))
 
 
 def _covers(model: Model, seen: NDArray[Any]) -> list[tuple[slice, ...]]:

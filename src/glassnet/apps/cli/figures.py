@@ -1,5 +1,6 @@
 """What the commands that draw a view have in common."""
 
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from pathlib import Path
@@ -32,6 +33,11 @@ def destination(out: Path | None, force: bool, stem: str, suffix: str = ".png") 
     with nullcontext(out) if out else next_free(stem, suffix) as path:
         yield path
     say(f"Wrote {path}")
+
+
+def weight_names(text: str) -> list[str]:
+    """The names in "1.W[406,3] 1.W[407, 3]"."""
+    return re.findall(r"\d[^]]*]", text)
 
 
 def print_view(view: View) -> None:

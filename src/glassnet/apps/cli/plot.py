@@ -1,17 +1,30 @@
 import csv
-import re
 from pathlib import Path
 from typing import Any
 
 import click
 
 from glassnet.apps.cli import output
-from glassnet.apps.cli.figures import data_argument, destination, figure_option, label_option, present
+from glassnet.apps.cli.figures import (
+    data_argument,
+    destination,
+    figure_option,
+    label_option,
+    present,
+    weight_names,
+)
 from glassnet.apps.cli.options import DATA_HELP, PATH, force_option, model_argument, option, transpose_option
 from glassnet.apps.cli.output import Format
 from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
 from glassnet.escaping import csv_text
+
+
+def _point(_context: click.Context, _option: click.Parameter, text: str | None) -> list[float] | None:
+    try:
+        return None if text is None else [float(number) for number in text.split(",")]
+    except ValueError:
+        raise click.BadParameter("Give two numbers and a comma, such as -1,0.5.") from None
 
 
 @click.group
@@ -37,14 +50,15 @@ def curves(model_files: tuple[Path, ...], test: bool, out: Path | None, force: b
 @command.command
 @model_argument
 @label_option
+@click.option("--raw", is_flag=True, help="Leave hidden units' random start in their pictures.")
 @figure_option
 @force_option
-def weights(model_file: Path, label: str | None, out: Path | None, force: bool) -> None:
+def weights(model_file: Path, label: str | None, raw: bool, out: Path | None, force: bool) -> None:
     """The first layer's weights as pictures."""
     from glassnet import explain, load_model
 
     with destination(out, force, "weights") as path:
-        present(explain.weight_pictures(load_model(model_file), label), path)
+        present(explain.weight_pictures(load_model(model_file), label, raw=raw), path)
 
 
 @command.command(epilog=DATA_HELP)
@@ -60,6 +74,15 @@ def weights(model_file: Path, label: str | None, out: Path | None, force: bool) 
 @click.option("--run", is_flag=True, help="Train again, and draw a plane through the whole run instead.")
 @option("--momentum", "X", "By default 0.8.", float)
 @option("--lr", "X", "By default, a rate that suits plain descent.", float)
+@option("--momentum-lr", "X", "Momentum's own learning rate. By default, the same.", float)
+@click.option(
+    "--start", metavar="A,B", callback=_point, help="The two weights' first values, such as -1,0.5."
+)
+@click.option(
+    "--paths",
+    type=click.Choice(["none", "plain", "momentum", "both"]),
+    help="Those to draw. By default, both.",
+)
 @option("--steps", "N", "By default 30.", int)
 @option("--grid", "N", "Points a side: by default 50, or 25 with --run.", int)
 @figure_option
@@ -79,9 +102,7 @@ def landscape(
 
     options = {name: value for name, value in given.items() if value is not None}
     if run and (pair != "valley" or options.keys() - {"grid"}):
-        raise GlassnetError(
-            "--run repeats the model's own run. Leave out --pair, --momentum, --lr and --steps."
-        )
+        raise GlassnetError("--run repeats the model's own run. Leave out all options but --grid and --out.")
     with destination(out, force, "landscape") as path:
         with progress_bar() as bar:
             model, examples = load_model(model_file), load_data(data, transpose=transpose)
@@ -91,9 +112,7 @@ def landscape(
                     model, examples, progress=lambda now: bar("Training", now.step, now.total), **options
                 )
             else:
-                view = explain.two_weight_landscape(
-                    model, examples, re.findall(r"\d[^]]*]", pair) or pair, **options
-                )
+                view = explain.two_weight_landscape(model, examples, weight_names(pair) or pair, **options)
         present(view, path)
 
 
