@@ -45,7 +45,7 @@ def on_backbone(name: str, taps: tuple, tensors: dict) -> Model:
         np.zeros(0, "f4"),
         classes,
         calibration=Calibration(0.5, 0.3),
-        familiarity=Familiarity.learn(backbone.looks(features), np.arange(len(digits))),
+        familiarity=Familiarity.learn(backbone.embeddings(features), np.arange(len(digits))),
         backbone=backbone,
     )
 

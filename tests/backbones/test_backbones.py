@@ -41,7 +41,7 @@ def test_alexnet_from_a_pth_file_agrees_with_pytorch(shared_data, tmp_path):
     expected, features = reference["features"](x).detach().numpy(), backbone.features(pixels)
     assert expected.size == 43_264
     np.testing.assert_allclose(features[backbone.columns["conv4.grid"]], expected.ravel(), 1e-3, 1e-3)
-    np.testing.assert_allclose(backbone.looks(features[None]), expected.mean(axis=(2, 3)), 1e-3, 1e-3)
+    np.testing.assert_allclose(backbone.embeddings(features[None]), expected.mean(axis=(2, 3)), 1e-3, 1e-3)
 
 
 def test_alexnet_is_downloaded_and_converted_once(tmp_path, monkeypatch):

@@ -104,7 +104,7 @@ def test_cropped_and_mirrored_copies_stay_with_their_original(folders, tmp_path)
     ImageOps.crop(original, 8).save(tmp_path / "bees" / "z1.jpg")
     ImageOps.mirror(original).save(tmp_path / "bees" / "z2.jpg")
     split, backbone = load_data(tmp_path).train, Backbone.pretrained("dinov2")
-    groups = find_groups(split, backbone.looks(backbone_features(split, backbone)))
+    groups = find_groups(split, backbone.embeddings(backbone_features(split, backbone)))
     assert groups[0] == groups[-1] == groups[-2] and len(set(groups)) == 8
 
 

@@ -30,7 +30,7 @@ class Architecture(Protocol):
     """What each module named in ARCHITECTURES has."""
 
     SIZE: int
-    TAPS: tuple[str, ...]  # the default ones; the first stands for how a picture looks
+    TAPS: tuple[str, ...]  # the default ones; the first is the embedding
     published: Callable[[], Path]  # the publisher's weights, downloaded once
     convert: Callable[[Tensors], dict[str, NDArray[Any]]]  # from the publisher's tensors to ours
     width: Callable[[str, int], int]  # of a tap, at a picture size
@@ -98,7 +98,7 @@ class Backbone:
         return int(self.columns[self.taps[-1]].stop)
 
     @property
-    def looks_width(self) -> int:
+    def embedding_width(self) -> int:
         return int(self.columns[self.taps[0]].stop)
 
     @property
@@ -113,9 +113,9 @@ class Backbone:
             digest.update(np.ascontiguousarray(self.tensors[name]).data)
         return digest.digest()[:16]
 
-    def looks(self, features: Array) -> NDArray[np.float32]:
+    def embeddings(self, features: Array) -> NDArray[np.float32]:
         """The part of `features` (n, width) that says what a picture is of, whatever the classes are."""
-        return features[:, : self.looks_width].astype(np.float32)
+        return features[:, : self.embedding_width].astype(np.float32)
 
     def add_to(self, graph: Graph, pictures: str) -> str:
         """The graph's value for the features (n, width) of uint8 `pictures` (n, size, size, 3)."""

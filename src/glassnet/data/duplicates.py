@@ -18,10 +18,10 @@ _ALIKE = 0.92  # a cosine
 _NAMED = 5
 
 
-def find_groups(split: Split, looks: NDArray[np.float32] | None = None, *, warn: bool = True) -> Indices:
+def find_groups(split: Split, embeddings: NDArray[np.float32] | None = None, *, warn: bool = True) -> Indices:
     """A number (n,) for each example, shared by its copies, its near-copies and the rest of its burst.
 
-    A backbone's `looks` (n, width) also find copies that were cropped or mirrored.
+    A backbone's `embeddings` (n, width) also find copies that were cropped or mirrored.
     Where that would join most of a class, as with a fixed camera, likeness counts for less.
     """
     copies = _copies(split)
@@ -29,7 +29,7 @@ def find_groups(split: Split, looks: NDArray[np.float32] | None = None, *, warn:
         return copies
     bursts, sizes = _bursts(split), np.bincount(split.labels)
     near = _near_pairs(split, _NEAR)
-    alike = [] if looks is None else _alike_pairs(looks)
+    alike = [] if embeddings is None else _alike_pairs(embeddings)
     for attempt, links in enumerate((alike + near + bursts, near + bursts, bursts, near, [])):  # noqa: B007
         groups = _joined(copies, links)
         cells, counts = np.unique(np.stack([split.labels, groups]), axis=1, return_counts=True)
@@ -76,8 +76,8 @@ def _near_pairs(split: Split, limit: int) -> list[tuple[int, int]]:
     return _pairs((rows, bits <= limit) for rows, bits in sketch_distances(sketched, sketched))
 
 
-def _alike_pairs(looks: NDArray[np.float32]) -> list[tuple[int, int]]:
-    unit = looks / np.linalg.norm(looks, axis=1, keepdims=True)
+def _alike_pairs(embeddings: NDArray[np.float32]) -> list[tuple[int, int]]:
+    unit = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
     blocks = np.array_split(np.arange(len(unit)), len(unit) // 256 + 1)
     return _pairs((rows, unit[rows] @ unit.T >= _ALIKE) for rows in blocks)
 

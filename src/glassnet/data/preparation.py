@@ -114,10 +114,10 @@ class Preparation:
 
     @property
     def cell(self) -> tuple[int, int]:
-        """The pixels, down and across, that `looks` averages."""
+        """The pixels, down and across, that `embeddings` averages."""
         return max(1, self.shape[0] // 8), max(1, self.shape[1] // 8)
 
-    def looks(self, inputs: NDArray[Any]) -> NDArray[np.float32]:
+    def embeddings(self, inputs: NDArray[Any]) -> NDArray[np.float32]:
         """The rough layout (n, width) of prepared pictures: about 8 x 8 cells, less each channel's mean."""
         down, across = self.cell
         rows, columns = self.shape[0] // down, self.shape[1] // across

@@ -87,7 +87,7 @@ def _main_strokes(contrast: Plane) -> Floats:
         )
         if (is_inside := inner > areas / 4).any():
             areas *= is_inside
-        strokes = (areas > 0.06 * areas.max()).take(blobs).view(np.uint8)
+        strokes = (areas > 0.06 * areas.max()).take(np.asarray(blobs, np.int32)).view(np.uint8)
     left, top, width, height = cv2.boundingRect(strokes)
     box = np.s_[top : top + height, left : left + width]
     with_soft_edges = contrast[box] * cv2.dilate(strokes[box], np.ones((3, 3), np.uint8))

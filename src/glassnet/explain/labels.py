@@ -151,7 +151,7 @@ def _quick_recipe(examples: Split) -> Recipe:
 def _training_indices(labels: NDArray[np.int32], allowed: NDArray[np.bool_], seed: int) -> Indices:
     """What one judge learns from: the `allowed` examples, or of a very large class a random part."""
     order, places = shuffled_by_class(labels, np.flatnonzero(allowed), seed)
-    return np.sort(order[places < max(_MOST_EXAMPLES // (labels.max() + 1), _MOST_OF_A_CLASS)])
+    return np.sort(order[places < max(_MOST_EXAMPLES // (int(labels.max()) + 1), _MOST_OF_A_CLASS)])
 
 
 def _folds(examples: Split, seed: int) -> Indices:

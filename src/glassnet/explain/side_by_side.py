@@ -151,6 +151,6 @@ def _lively_weights(packing: Packing, gradient: Array, random: np.random.Generat
 
 def _place(packing: Packing, weight: WeightName) -> int:
     index, name, place = weight
-    return packing.slices[index, name].start + int(
+    return int(packing.slices[index, name].start) + int(
         np.ravel_multi_index(place, packing.specs[index][name].shape)
     )

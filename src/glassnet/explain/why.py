@@ -86,7 +86,9 @@ class Why(View):
             values, cmap=DIVERGING, vmin=-limit, vmax=limit, extent=beside, interpolation=interpolation
         )
         grey = picture.mean(axis=2)
-        grey = 255 - grey if np.median(border(grey[None])) < 30 else grey  # Dark ink hides less of the map.
+        grey = (
+            255 - grey if np.percentile(border(picture[None]), 50) < 30 else grey
+        )  # Dark ink hides less of the map.
         axes.imshow(grey, cmap="gray", alpha=0.3, extent=beside)
         axes.set(xlim=(0, 2.05 * width), ylim=(height, 0), anchor="N")
         axes.set_axis_off()

@@ -124,11 +124,11 @@ def _sure(graph: Graph, model: Parts, features: str) -> str:
     if not (familiarity := model.familiarity and model.familiarity.shareable()):
         return sure
     if model.backbone:
-        looks = graph.op("Slice", features, [0], [model.backbone.looks_width], [1])
+        embeddings = graph.op("Slice", features, [0], [model.backbone.embedding_width], [1])
     else:
         cell, pictures = model.preparation.cell, graph.op("Transpose", features, perm=[0, 3, 1, 2])
         means = graph.op("AveragePool", pictures, kernel_shape=cell, strides=cell)
-        looks = graph.op("Flatten", graph.op("Sub", means, graph.op("GlobalAveragePool", means)))
-    looks = graph.op("LpNormalization", looks)
-    cosines = graph.op("MatMul", looks, familiarity.centres.T)
+        embeddings = graph.op("Flatten", graph.op("Sub", means, graph.op("GlobalAveragePool", means)))
+    embeddings = graph.op("LpNormalization", embeddings)
+    cosines = graph.op("MatMul", embeddings, familiarity.centres.T)
     return graph.op("And", sure, reaches(cosines, familiarity.least))

@@ -130,7 +130,7 @@ def _model[Kind: Parts](
     if description["familiarity"]:
         familiarity = Familiarity(tensors["familiarity.centres"], **description["familiarity"])
         blank = np.zeros((1, *preparation.shape), np.uint8)
-        width = backbone.looks_width if backbone else preparation.looks(blank).size
+        width = backbone.embedding_width if backbone else preparation.embeddings(blank).size
         if familiarity.centres.shape[1] != width:
             raise ValueError("its calibration does not match its input")
     return kind(

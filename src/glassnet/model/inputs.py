@@ -95,8 +95,10 @@ def backbone_features(split: Split, backbone: Backbone) -> NDArray[np.float16]:
         return np.fromiter(features, np.dtype((np.float16, backbone.width)), len(split))
 
 
-def backbone_looks(split: Split, backbone: Backbone) -> NDArray[np.float32]:
-    return np.concatenate([backbone.looks(backbone_features(block, backbone)) for block in split.blocks()])
+def backbone_embeddings(split: Split, backbone: Backbone) -> NDArray[np.float32]:
+    return np.concatenate(
+        [backbone.embeddings(backbone_features(block, backbone)) for block in split.blocks()]
+    )
 
 
 def _pictures(split: Split, shape: tuple[int, ...]) -> Sequence[NDArray[Any] | PictureFile]:

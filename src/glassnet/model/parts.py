@@ -114,4 +114,4 @@ class Parts:
             return self.preparation.drawing.suits(inputs, exact=True)
         if self.familiarity is None:
             return np.ones(len(inputs), bool)
-        return self.familiarity.of((self.backbone or self.preparation).looks(inputs))
+        return self.familiarity.of((self.backbone or self.preparation).embeddings(inputs))

@@ -10,7 +10,7 @@ from glassnet.data import Dataset, Split, hold_out
 from glassnet.data.dataset import Indices
 from glassnet.data.duplicates import find_groups
 from glassnet.errors import GlassnetError
-from glassnet.model.inputs import backbone_looks
+from glassnet.model.inputs import backbone_embeddings
 from glassnet.model.record import Holdout
 from glassnet.training.class_balance import are_imbalanced
 
@@ -92,7 +92,7 @@ def divide(data: Dataset, holdout: Holdout, seed: int, backbone: Backbone | None
     given = given_splits(data)
     if not (holdout.valid or holdout.test or holdout.calibration):
         return Splits(examples, kept, given=given)
-    groups = find_groups(examples, backbone_looks(examples, backbone) if backbone else None)
+    groups = find_groups(examples, backbone_embeddings(examples, backbone) if backbone else None)
     if holdout.calibration:
         return Splits(examples, hold_out(examples.labels, holdout.calibration, seed, groups)[0], given=given)
     for name, share in (("test", holdout.test), ("valid", holdout.valid / (1 - holdout.test))):

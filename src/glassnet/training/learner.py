@@ -11,7 +11,7 @@ from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation, even_sample
 from glassnet.model import Model, Record
 from glassnet.model.familiarity import Familiarity
-from glassnet.model.inputs import backbone_features, backbone_looks
+from glassnet.model.inputs import backbone_embeddings, backbone_features
 from glassnet.training.class_balance import balanced_epoch, with_offsets
 from glassnet.training.health import warn_after, warn_before
 from glassnet.training.holdout import Splits
@@ -97,7 +97,7 @@ class Learner:
         return model
 
     def _untrained(self, examples: Split) -> Model:
-        settings, looks = self.settings, None
+        settings, embeddings = self.settings, None
         if backbone := settings.backbone:
             some = examples.take(even_sample(np.arange(len(examples)), 100))
             features = backbone_features(some, backbone).astype(np.float32)
@@ -105,16 +105,16 @@ class Learner:
                 backbone.shape, (float(features.mean()),), (float(features.std()) or 1,)
             )
             shape: tuple[int, ...] = (backbone.width,)
-            looks = backbone_looks(examples, backbone)
+            embeddings = backbone_embeddings(examples, backbone)
         else:
             preparation = Preparation.learn(examples.inputs)
             shape = preparation.shape
             if examples.files and not preparation.is_drawing:
-                looks = preparation.looks(examples.inputs)
+                embeddings = preparation.embeddings(examples.inputs)
         familiarity = None
-        if looks is not None:
+        if embeddings is not None:
             familiarity = Familiarity.learn(
-                looks, find_groups(examples, looks if backbone else None, warn=False)
+                embeddings, find_groups(examples, embeddings if backbone else None, warn=False)
             )
         model = untrained(settings.recipe, preparation, shape, self.classes, settings.seed, settings.network)
         return replace(model, backbone=backbone, familiarity=familiarity, record=self.record)

@@ -13,7 +13,7 @@ from glassnet.data.duplicates import find_groups
 from glassnet.data.preparation import Preparation
 from glassnet.model import Calibration, Model, Record
 from glassnet.model.familiarity import Familiarity
-from glassnet.model.inputs import backbone_features, backbone_looks
+from glassnet.model.inputs import backbone_embeddings, backbone_features
 from glassnet.model.record import FeatureChoice
 from glassnet.nn import Array
 from glassnet.training.class_balance import balanced_epoch, balancing_offsets, with_offsets
@@ -52,8 +52,8 @@ def fit_transfer(
     least_gain = 0.05 if len(labels) <= 2 * _JUDGED else 0.15
     judged = examples.take(_spread(labels, _JUDGED, seed))
     backbone, mixture = _choose_features(judged, backbone, sizes, least_gain)
-    looks = backbone_looks(examples, backbone)
-    groups = find_groups(examples, looks, warn=False)
+    embeddings = backbone_embeddings(examples, backbone)
+    groups = find_groups(examples, embeddings, warn=False)
 
     def weighed(some: Split) -> Array:
         return mixture.apply(backbone_features(some, backbone))
@@ -86,7 +86,7 @@ def fit_transfer(
     chosen = FeatureChoice(backbone.name, backbone.size, mixture.shares, accuracy)
     record = replace(model.record, features=chosen, calibrated_on=int(tested.sum()))
     return replace(
-        model, calibration=calibration, familiarity=Familiarity.learn(looks, groups), record=record
+        model, calibration=calibration, familiarity=Familiarity.learn(embeddings, groups), record=record
     )
 
 
@@ -95,7 +95,7 @@ def _choose_features(
 ) -> tuple[Backbone, Mixture]:
     """Where the pictures have detail to spare, a poor result is tried again at larger sizes."""
     features = backbone_features(examples, backbone)
-    groups = find_groups(examples, backbone.looks(features), warn=False)
+    groups = find_groups(examples, backbone.embeddings(features), warn=False)
     mixture = choose_taps(features, backbone.columns, examples.labels, groups)
     sides = [file.side for file in examples.files] if examples.files else max(examples.inputs.shape[1:3])
     for size in sizes:

@@ -58,7 +58,7 @@ def matrix(mistakes: Mistakes) -> list[list[Cell]]:
     counts = mistakes.confusion[np.ix_(shown, shown)]
     room = _MOST_PHOTOS if _is_photo(examples) else _MOST_SMALL
     each = max(n for n in range(1, _MOST_IN_CELL + 1) if n == 1 or np.minimum(counts, n).sum() <= room)
-    worst = max(1, (counts - np.diag(counts.diagonal())).max())
+    worst = max(1, int((counts - np.diag(counts.diagonal())).max()))
 
     def cell(own: int, other: int) -> Cell:
         members = np.flatnonzero((examples.labels == own) & (mistakes.answers == other))
