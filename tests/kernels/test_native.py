@@ -4,6 +4,7 @@ import os
 import platform
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +12,7 @@ import pytest
 
 from glassnet import GlassnetError
 from glassnet.kernels import processor
-from glassnet.kernels.tape import EachStep, Tape, replay
+from glassnet.kernels.tape import Counting, EachStep, Tape, replay
 from glassnet.kernels.threads import thread_count
 
 USE_A_KERNEL = """
@@ -79,6 +80,27 @@ def test_threads_wait_for_each_other_at_a_barrier():
         tape.barrier()
     replay(tapes, 300)
     assert (seen == steps[:, None]).all()
+
+
+def test_a_thread_that_waits_long_sleeps_and_is_woken():
+    tapes, events = [Tape(), Tape()], []
+    tapes[1].python(lambda: (time.sleep(0.03), events.append("late")))
+    for tape in tapes:
+        tape.barrier()
+    tapes[0].python(lambda: events.append(time.thread_time()))
+    for tape in tapes:
+        tape.barrier()
+    replay(tapes, 10)
+    assert events[::2] == ["late"] * 10
+    assert events[-1] - events[1] < 0.1  # Spinning would take 0.27 s of the processor.
+
+
+def test_a_tape_can_repeat_another():
+    inner, outer, values = Tape(), Tape(), np.zeros((2, 4), np.uint8)
+    inner.copy(np.arange(1, 5, dtype=np.uint8), EachStep(values), Counting(1, 2))
+    outer.repeat(inner, 2)
+    replay([outer])
+    assert values.tolist() == [[1, 0, 0, 0], [1, 2, 3, 0]]
 
 
 @pytest.mark.parametrize("failing", [0, 1])

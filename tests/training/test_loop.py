@@ -3,6 +3,7 @@
 import dataclasses
 import gc
 import signal
+import time
 import weakref
 
 import numpy as np
@@ -154,6 +155,48 @@ def test_a_seed_gives_the_same_bytes_and_threads_change_only_the_rounding(monkey
     assert not np.allclose(
         trained(EVERYTHING.override(optimizer="momentum"), seed=1).parameters, other.parameters
     )
+
+
+@pytest.mark.parametrize("threads", ["3", "6", "16"])
+@pytest.mark.parametrize("group_size", [34, 101])
+def test_threads_that_share_a_groups_statistics_get_one_threads_result(threads, group_size, monkeypatch):
+    block = nn.Conv(64, 3, padding=1, bias=False), nn.BatchNorm(), nn.ReLU()
+    layers = *block, nn.Residual(*block), *block, nn.MaxPool()
+    recipe = Recipe(
+        convolutions=layers, optimizer="sgd", lr=0.01, batch_size=101, group_size=group_size, epochs=2
+    )
+    monkeypatch.setenv("GLASSNET_THREADS", "1")
+    alone = trained(recipe)
+    monkeypatch.setenv("GLASSNET_THREADS", threads)
+    together = trained(recipe)
+    np.testing.assert_allclose(together.parameters, alone.parameters, atol=2e-5)
+    np.testing.assert_allclose(together.state, alone.state, atol=2e-5)
+    assert np.abs(alone.parameters - untrained(recipe).parameters).max() > 1e-3
+
+
+def test_ctrl_c_gives_up_a_long_step_and_keeps_the_one_before(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLASSNET_THREADS", "2")
+    monkeypatch.setattr("glassnet.training.cpu_engine.LONG", 0)
+    monkeypatch.setattr(loop, "LEG", 0)
+    heard, passes = [], []
+
+    @dataclasses.dataclass(frozen=True)
+    class Slow(nn.Layer):
+        def forward(self, x, weights, run):
+            if len(heard) == 2:
+                passes.append(x)
+                if len(passes) == 1:
+                    signal.raise_signal(signal.SIGINT)
+                time.sleep(0.05)
+            return x, lambda dy, gradients: dy
+
+    recipe = DENSE.override(activation=nn.Sequential(*[Slow()] * 200))
+    with pytest.raises(KeyboardInterrupt):
+        trained(recipe, out=tmp_path / "stopped", progress=lambda now: heard.append(now.model().parameters))
+    assert 0 < len(passes) < 100
+    stopped = glassnet.load_model(tmp_path / "stopped", [Slow])
+    assert stopped.record["step"] == 2
+    np.testing.assert_array_equal(stopped.parameters, heard[-1])
 
 
 def test_running_statistics_settle_on_those_of_the_data():

@@ -5,7 +5,6 @@ import ctypes
 import functools
 import math
 import threading
-import time
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
@@ -13,17 +12,16 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
+from glassnet.kernels.board import LINE, STOPPED, new_board
 from glassnet.kernels.native import kernel
 
 WORDS = 17  # of a call: the kernel's address, then its arguments
 BARRIER = 0  # in place of an address
-LINE = 8  # int64 values in a cache line
-LINE_FLOATS = 16  # and float32 values. Two threads should never write to the same line.
+LINE_FLOATS = 16  # float32 values in a cache line. Two threads should never write to the same line.
 SLACK = 128  # values past an array's end that a kernel may touch, since it moves whole vectors
 
 _Callback = ctypes.CFUNCTYPE(None)
-_Replay = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 7)
-_pause = _Callback(lambda: time.sleep(0))
+_Replay = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 6)
 _FIRST = np.zeros(1, np.int32)
 _NEVER_STOPPED = np.zeros(LINE, np.int64)
 _this_thread = threading.local()
@@ -122,30 +120,37 @@ class Tape:
         self._alive.append(other)
 
 
-def replay(tapes: Sequence[Tape], steps: int = 1) -> None:
-    """Runs each tape `steps` times, each on a thread of its own."""
+def replay(tapes: Sequence[Tape], steps: int = 1, watch: Callable[[], None] | None = None) -> None:
+    """Runs each tape `steps` times, each on a thread of its own.
+
+    The caller's thread plays the first, and hears no Ctrl-C meanwhile. Given `watch`, it plays none and calls
+    that ten times a second instead. If anything is raised, the others stop after their current call.
+    """
     interpreter = _Replay(kernel("interpreter.replay"))
-    board = np.zeros((1 + len(tapes), LINE), np.int64)  # the flag that stops all, then each thread's barriers
     errors: list[BaseException] = []
 
     def abandon(error: BaseException) -> None:
         errors.append(error)
-        board[0] = 1
+        board[0, STOPPED] = 1
 
     def play(thread: int) -> None:
         _this_thread.abandon = abandon
-        start, length = tapes[thread].words.buffer_info()
-        interpreter(start, length, steps, board.ctypes.data, thread, len(tapes), _address(_pause))
+        interpreter(*tapes[thread].words.buffer_info(), steps, board.ctypes.data, thread, len(tapes))
 
-    with ExitStack() as stack:
+    helpers = [threading.Thread(target=play, args=(thread,)) for thread in range(not watch, len(tapes))]
+    with new_board(len(tapes)) as board, ExitStack() as stack:
         if any(tape.calls_python for tape in tapes):
             stack.enter_context(_blas().limit(limits=1))
         try:
-            for thread in range(1, len(tapes)):
-                helper = threading.Thread(target=play, args=(thread,))
+            for helper in helpers:
                 helper.start()
                 stack.callback(helper.join)
-            play(0)
+            if not watch:
+                play(0)
+            for helper in helpers:
+                while watch and helper.is_alive():
+                    watch()
+                    helper.join(0.1)
         except BaseException as error:
             abandon(error)
     if errors:

@@ -6,11 +6,11 @@ from glassnet.errors import GlassnetError
 
 
 def thread_count() -> int:
-    """GLASSNET_THREADS, else the cores that this process may use, up to 8."""
+    """GLASSNET_THREADS, else the cores that this process may use, up to 16."""
     if chosen := os.environ.get("GLASSNET_THREADS"):
         if not chosen.isdecimal() or int(chosen) == 0:
             raise GlassnetError(
                 f"GLASSNET_THREADS is {chosen!r}. Set it to a whole number from 1, or unset it."
             )
         return int(chosen)
-    return min(8, len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1)
+    return min(16, os.process_cpu_count() or 1)

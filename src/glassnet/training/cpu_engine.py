@@ -13,17 +13,18 @@ from glassnet.kernels.processor import HAS_BFLOAT16
 from glassnet.kernels.tape import LINE_FLOATS, EachStep, Tape, allocate, allocate_copy, replay
 from glassnet.kernels.threads import thread_count
 from glassnet.model import Model
-from glassnet.nn import Array, Shape
+from glassnet.nn import LAYERS, Array, Shape
 from glassnet.nn.fused.feeding import Feeder, storable
 from glassnet.nn.fused.objective import objective
-from glassnet.nn.fused.plan import Plan, chunk_size
+from glassnet.nn.fused.plan import LONG, Plan, chunk_size
 from glassnet.nn.fused.rows import training_row
-from glassnet.nn.fused.site import Learning, Workspace
+from glassnet.nn.fused.site import Learning, Team, Workspace
 from glassnet.nn.losses import Targets
 from glassnet.nn.randomness import Keys
 from glassnet.training import optimisers
 from glassnet.training.engine import Snapshot, even_cuts, starting_optimiser, warp_mixtures
 from glassnet.training.recipe import Recipe
+from glassnet.training.signals import check_signals
 from glassnet.training.sources import Batches
 
 FEWEST_PICTURES = 8  # for a thread to be worth its share of the update
@@ -53,12 +54,20 @@ class _Feed(NamedTuple):
         return True
 
 
-def _feeding(model: Model, recipe: Recipe, shape: Shape) -> tuple[Feeder, Array, int]:
-    """For pictures of one shape: their feeder, the augmentation's fields, and how many make a chunk."""
+class _Feeding(NamedTuple):
+    """What follows from the pictures' shape."""
+
+    feeder: Feeder
+    fields: Array  # the augmentation's
+    chunk: int
+    multiplications: int
+
+
+def _feeding(model: Model, recipe: Recipe, shape: Shape) -> _Feeding:
     preparation, augmentation = model.preparation, recipe.augmentation
     fields = augmentation.fields(shape) if augmentation and len(shape) == 3 else np.zeros(0)
-    chunk = chunk_size(model.network, shape)
-    return Feeder(shape, preparation.mean, preparation.std), allocate_copy(fields), chunk
+    sizes = chunk_size(model.network, shape), model.network.multiplications(shape)
+    return _Feeding(Feeder(shape, preparation.mean, preparation.std), allocate_copy(fields), *sizes)
 
 
 class CpuEngine:
@@ -73,12 +82,16 @@ class CpuEngine:
         # Each thread's sums over its pictures: gradient, observed statistics, cost and number right.
         self._ends = np.cumsum([len(self._parameters), len(self._state), 2])
         self._sums = allocate((thread_count(), (self._ends[-1] // LINE_FLOATS + 2) * LINE_FLOATS))
-        self._workspaces = [Workspace() for _ in self._sums]
+        self._workspaces, self._shared = [Workspace() for _ in self._sums], Workspace()
         # Through a proxy, or the caches would keep a finished engine, and its data, alive.
-        self._plan = functools.lru_cache(256)(functools.partial(CpuEngine._make_plan, weakref.proxy(self)))
+        self._plan = functools.lru_cache(128 * len(self._sums))(
+            functools.partial(CpuEngine._make_plan, weakref.proxy(self))
+        )
         self._feeding = functools.lru_cache(256)(functools.partial(_feeding, model, recipe))
         self._feed: _Feed | None = None
-        self._tapes: list[Tape] = []
+        self._passes: list[Tape] = []  # for each thread
+        self._updates: list[Tape] = []
+        self._tapes: list[Tape] = []  # both, with barriers
         self._report = np.zeros(0, np.float32)  # for each step and thread: cost, accuracy, squared step
 
     def snapshot(self) -> Snapshot:
@@ -96,45 +109,62 @@ class CpuEngine:
             settings.copy(),
         )
         if not (self._feed and self._feed.refill(feed)):
-            self._feed, self._tapes = feed, self._write_passes(feed)
-            self._report = np.zeros((steps, len(self._tapes), LINE_FLOATS), np.float32)
-            for thread, tape in enumerate(self._tapes):
-                tape.barrier()
-                self._write_update(
-                    tape, thread, len(self._tapes), batch, feed.settings, self._report[:, thread]
-                )
-                tape.barrier()
+            self._write_step(feed)
         self._report.fill(0)
-        replay(self._tapes, steps)
+        if steps == 1 and batch * self._feeding(feed.inputs.shape[1:]).multiplications > LONG:
+            replay(self._passes, watch=check_signals)  # They change no weight, so they can be given up.
+            replay(self._updates)
+        else:
+            replay(self._tapes, steps)
         totals: NDArray[np.float32] = self._report.sum(axis=1)[:, :3]
         totals[:, 2] **= 0.5
         return totals
 
-    def _shares(self, shape: Shape, batch: int) -> list[list[slice]]:
-        """Each thread's chunks of a batch."""
-        if len(
-            self._state
-        ):  # Statistics are taken chunk by chunk, so the chunks must not depend on the threads.
-            chunks = even_cuts(batch, -(-batch // self._recipe.group_size))
-            threads = min(len(self._sums), len(chunks))
-        else:
-            threads = max(1, min(len(self._sums), batch // FEWEST_PICTURES))
-            rounds = -(-batch // (threads * self._feeding(shape)[2]))
+    def _write_step(self, feed: _Feed) -> None:
+        (steps, batch), passes = feed.order.shape, self._write_passes(feed)
+        self._report = np.zeros((steps, len(passes), LINE_FLOATS), np.float32)
+        self._feed, self._passes, self._updates, self._tapes = feed, passes, [], []
+        for thread, own_passes in enumerate(passes):
+            self._updates.append(update := Tape())
+            self._write_update(update, thread, len(passes), batch, feed.settings, self._report[:, thread])
+            self._tapes.append(tape := Tape())
+            for half in (own_passes, update):
+                tape.extend(half)
+                tape.barrier()
+
+    def _shares(self, shape: Shape, batch: int) -> tuple[list[list[slice]], int]:
+        """Each thread's chunks of a batch, and how many neighbouring threads share one group's statistics."""
+        threads = max(1, min(len(self._sums), batch // FEWEST_PICTURES))
+        if not len(self._state):
+            rounds = -(-batch // (threads * self._feeding(shape).chunk))
             chunks = even_cuts(batch, min(batch, threads * rounds))
-        return [chunks[share] for share in even_cuts(len(chunks), threads)]
+            return [chunks[share] for share in even_cuts(len(chunks), threads)], 1
+        # The groups must not depend on the threads. Only our own stages know how to share one.
+        groups = even_cuts(batch, -(-batch // self._recipe.group_size))
+        can_share = all(type(layer) in LAYERS for layer in self._model.network.walk())
+        if can_share and (sharers := threads // len(groups)) > 1:
+            parts = (
+                (group.start, part)
+                for group in groups
+                for part in even_cuts(group.stop - group.start, sharers)
+            )
+            return [[slice(first + part.start, first + part.stop)] for first, part in parts], sharers
+        return [groups[share] for share in even_cuts(len(groups), min(len(self._sums), len(groups)))], 1
 
     def _write_passes(self, feed: _Feed) -> list[Tape]:
         """Each thread's part of a step, up to the update."""
         inputs, shape = storable(feed.inputs), feed.inputs.shape[1:]
         targets = np.ascontiguousarray(feed.targets, np.int32 if feed.targets.ndim == 1 else None)
-        (feeder, fields, _), target_kind = self._feeding(shape), (targets.shape[1:], targets.dtype.name)
-        tapes = []
-        for thread, chunks in enumerate(self._shares(shape, feed.order.shape[1])):
+        (feeder, fields, *_), target_kind = self._feeding(shape), (targets.shape[1:], targets.dtype.name)
+        tapes, (shares, sharers) = [], self._shares(shape, feed.order.shape[1])
+        for thread, chunks in enumerate(shares):
+            first = thread - thread % sharers
+            team = Team(thread, len(shares), range(first, first + sharers), self._shared)
             tapes.append(tape := Tape())
             tape.zero(self._sums[thread])
             for chunk in chunks:
                 plan, own_keys, own_targets = self._plan(
-                    thread, (chunk.stop - chunk.start, *shape), *target_kind
+                    team, (chunk.stop - chunk.start, *shape), *target_kind
                 )
                 if chunk is chunks[0]:
                     tape.extend(plan.before)
@@ -151,14 +181,14 @@ class CpuEngine:
         return tapes
 
     def _make_plan(
-        self, thread: int, shape: Shape, target_shape: Shape, dtype: str
+        self, team: Team, shape: Shape, target_shape: Shape, dtype: str
     ) -> tuple[Plan, Keys, Targets]:
-        workspace = self._workspaces[thread]
-        gradient, observed, totals, _ = np.split(self._sums[thread], self._ends)
+        workspace = self._workspaces[team.thread]
+        gradient, observed, totals, _ = np.split(self._sums[team.thread], self._ends)
         keys = workspace.array("keys", shape[:1], np.uint32)
         targets = workspace.array("targets", (shape[0], *target_shape), dtype)
         row = training_row(self._model.network, shape[1:], self._parameters, self._state, gradient, observed)
-        learning = Learning(keys, bfloat16=self._recipe.precision == "bfloat16" and HAS_BFLOAT16)
+        learning = Learning(keys, self._recipe.precision == "bfloat16" and HAS_BFLOAT16, team)
         plan = Plan(row, workspace.array("x", shape), workspace, learning)
         dlogits = workspace.spare(plan.y.shape)
         objective(plan.tape, self._model.loss, plan.y, targets, dlogits, totals)

@@ -21,7 +21,7 @@ from glassnet.training.engine import Engine
 from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
 from glassnet.training.run_state import advanced, is_at_mark, next_epoch, next_mark, starting_state
-from glassnet.training.signals import deferred_signals
+from glassnet.training.signals import Interrupted, deferred_signals
 from glassnet.training.sources import Source
 
 LEG = 5e9  # multiplications in the forward passes of one call to the engine: a fraction of a second
@@ -84,7 +84,12 @@ def fit(
     with deferred_signals() as signals:
         while run.step < run.last_step:
             until = next_epoch(run) if engine.is_remote else min(run.step + leg, next_mark(run))
-            report, batch = _take_steps(engine, source, recipe, run, until - run.step)
+            try:
+                report, batch = _take_steps(engine, source, recipe, run, until - run.step)
+            except Interrupted:
+                if out:
+                    checkpoint().save(out)
+                return checkpoint()
             run = advanced(run, report, batch)
             if is_at_mark(run) and (watch or recipe.l2):
                 run = _with_scores(run, recipe, checkpoint(), watch or {})

@@ -6,12 +6,24 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 _STOPS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_deferring = threading.local()
+
+
+class Interrupted(Exception):
+    """An engine gave up a long step for a signal, and left the weights as they were."""
+
+
+def check_signals() -> None:
+    """Raises `Interrupted` if this thread is holding a signal back."""
+    if getattr(_deferring, "received", None):
+        raise Interrupted
 
 
 @contextmanager
 def deferred_signals() -> Iterator[list[int]]:
     """Collects the signals that would end the program, and passes the first one on when the block ends."""
     received: list[int] = []
+    _deferring.received = received
     usual = {}
     if threading.current_thread() is threading.main_thread():
         for number in _STOPS:
@@ -20,6 +32,7 @@ def deferred_signals() -> Iterator[list[int]]:
     try:
         yield received
     finally:
+        _deferring.received = None
         for number, handler in usual.items():
             signal.signal(number, handler)
     if received:

@@ -1,12 +1,13 @@
 """Sums and maps for each channel of an array (rows, channels): biases and batch normalisation.
 
 Batch normalisation is y = scale x + shift, and its backward pass is dx = scale g + slope x + offset, where
-g is dC/dy. One pass over the data finds these factors, and another applies them.
+g is dC/dy. One pass over the data measures it, the factors follow from the parts that threads measured,
+and another pass applies them.
 """
 
 import numpy as np
 
-from glassnet.kernels.source.language import Floats, Ints, Kernel, f32, sqrt
+from glassnet.kernels.source.language import Floats, Ints, Kernel, at, f32, sqrt
 from glassnet.kernels.source.tiles import (
     STRIP,
     WIDTH,
@@ -23,7 +24,7 @@ from glassnet.kernels.source.tiles import (
 )
 
 BLOCK = 64  # Summing block by block keeps float32 accurate, and every strip of a row in the cache.
-SCALE, SHIFT, MEAN, PRECISION, SLOPE, OFFSET = range(6)  # the rows of `factors`; PRECISION is 1 / deviation
+SCALE, SHIFT, MEAN, PRECISION, SLOPE, OFFSET, ROWS = range(7)  # of `factors`; PRECISION is 1 / deviation
 
 
 def add_sums() -> Kernel:
@@ -39,11 +40,35 @@ def add_sums() -> Kernel:
 
 
 def measure() -> Kernel:
-    """Finds the forward factors. Adds the statistics, once for each picture, to `means` and `variances`."""
+    """One thread's `part`, (3, channels): the rows' mean, squared distances from it, and count."""
+
+    def kernel(x: Floats, rows: int, channels: int, part: Floats) -> None:
+        for c in range(2 * channels):
+            part[c] = 0
+        for first in range(0, rows, BLOCK):
+            for c in range(0, channels, WIDTH):
+                # From the first row as origin, or a large mean would drown the variance.
+                total, square, origin = full(STRIP, 0), full(STRIP, 0), get(x, c)
+                for row in range(first, min(first + BLOCK, rows)):
+                    value = subtract(stream(x, row * channels + c), origin)
+                    total, square = add(total, value), multiply_add(value, value, square)
+                put(add(get(part, c), total), part, c, channels - c)
+                put(add(get(part, channels + c), square), part, channels + c, channels - c)
+        for c in range(channels):
+            drift = part[c] / f32(rows)
+            part[channels + c] = abs(part[channels + c] - part[c] * drift)
+            part[c], part[2 * channels + c] = x[c] + drift, rows
+
+    return kernel
+
+
+def forward_factors() -> Kernel:
+    """From `count` parts, `stride` apart. Adds the statistics to their sums, once for each picture."""
 
     def kernel(
-        x: Floats,
-        rows: int,
+        parts: Floats,
+        count: int,
+        stride: int,
         channels: int,
         factors: Floats,
         gain: Floats,
@@ -53,28 +78,21 @@ def measure() -> Kernel:
         variances: Floats,
         pictures: int,
     ) -> None:
-        sums, squares = SLOPE * channels, OFFSET * channels  # These rows are free until the backward pass.
-        for c in range(2 * channels):
-            factors[sums + c] = 0
-        for first in range(0, rows, BLOCK):
-            for c in range(0, channels, WIDTH):
-                total, square, origin = full(STRIP, 0), full(STRIP, 0), get(x, c)
-                for row in range(first, min(first + BLOCK, rows)):
-                    value = subtract(
-                        stream(x, row * channels + c), origin
-                    )  # or a large mean would drown the variance
-                    total, square = add(total, value), multiply_add(value, value, square)
-                put(add(get(factors, sums + c), total), factors, sums + c, channels - c)
-                put(add(get(factors, squares + c), square), factors, squares + c, channels - c)
         for c in range(channels):
-            drift = factors[sums + c] / rows
-            mean, variance = x[c] + drift, abs(factors[squares + c] / rows - drift * drift)
-            precision = 1 / sqrt(variance + epsilon[0])
+            rows, mean, squares = 0.0, 0.0, 0.0
+            for number in range(count):  # Pooled moments (Chan, Golub and LeVeque, 1979).
+                part = at(parts, number * stride + c)
+                more, gap = part[2 * channels], part[0] - mean
+                mean += gap * more / (rows + more)
+                squares += part[channels] + gap * gap * rows * more / (rows + more)
+                rows += more
+            precision = 1 / sqrt(squares / rows + epsilon[0])
             factors[MEAN * channels + c], factors[PRECISION * channels + c] = mean, precision
             factors[SCALE * channels + c] = gain[c] * precision
             factors[SHIFT * channels + c] = bias[c] - mean * gain[c] * precision
+            factors[ROWS * channels + c] = rows
             means[c] += pictures * mean
-            variances[c] += pictures * variance * rows / max(rows - 1, 1)
+            variances[c] += pictures * squares / max(rows - 1, 1)
 
     return kernel
 
@@ -94,9 +112,9 @@ def rescale() -> Kernel:
 
 
 def measure_backward() -> Kernel:
-    """Finds the backward factors and the weights' gradients, and zeroes dy where the floor was hit.
+    """One thread's `part`, (2, channels): the sums of g and of g (x - mean), where g is dy above the floor.
 
-    After pooling, x and dy hold only the values picked, of `all_rows` that were normalised.
+    It is also added to the weights' gradients. After pooling, x and dy hold only the values that were picked.
     """
 
     def kernel(
@@ -106,13 +124,13 @@ def measure_backward() -> Kernel:
         factors: Floats,
         floor: Floats,
         dy: Floats,
-        all_rows: int,
+        part: Floats,
         dgain: Floats,
         dbias: Floats,
     ) -> None:
-        lowest, products, sums = floor[0], SLOPE * channels, OFFSET * channels
+        lowest = floor[0]
         for c in range(2 * channels):
-            factors[products + c] = 0
+            part[c] = 0
         for first in range(0, rows, BLOCK):
             for c in range(0, channels, WIDTH):
                 scale, shift = get(factors, SCALE * channels + c), get(factors, SHIFT * channels + c)
@@ -121,18 +139,30 @@ def measure_backward() -> Kernel:
                     place = row * channels + c
                     value = stream(x, place)
                     g = where_greater(multiply_add(value, scale, shift), lowest, stream(dy, place), 0)
-                    put(g, dy, place, channels - c)
                     total, product = add(total, g), multiply_add(g, subtract(value, mean), product)
-                put(add(get(factors, sums + c), total), factors, sums + c, channels - c)
-                put(add(get(factors, products + c), product), factors, products + c, channels - c)
+                put(add(get(part, c), total), part, c, channels - c)
+                put(add(get(part, channels + c), product), part, channels + c, channels - c)
         for c in range(channels):
-            precision, share = factors[PRECISION * channels + c], factors[SCALE * channels + c] / all_rows
-            gain_slope, bias_slope = factors[products + c] * precision, factors[sums + c]
-            dgain[c] += gain_slope
-            dbias[c] += bias_slope
-            slope = -share * gain_slope * precision
+            dgain[c] += part[channels + c] * factors[PRECISION * channels + c]
+            dbias[c] += part[c]
+
+    return kernel
+
+
+def backward_factors() -> Kernel:
+    """From `count` parts, `stride` apart."""
+
+    def kernel(parts: Floats, count: int, stride: int, channels: int, factors: Floats) -> None:
+        for c in range(channels):
+            total, product = f32(0), f32(0)
+            for number in range(count):
+                total += parts[number * stride + c]
+                product += parts[number * stride + channels + c]
+            precision = factors[PRECISION * channels + c]
+            share = factors[SCALE * channels + c] / factors[ROWS * channels + c]
+            slope = -share * product * precision * precision
             factors[SLOPE * channels + c] = slope
-            factors[OFFSET * channels + c] = -share * bias_slope - slope * factors[MEAN * channels + c]
+            factors[OFFSET * channels + c] = -share * total - slope * factors[MEAN * channels + c]
 
     return kernel
 
@@ -145,24 +175,27 @@ def rescale_backward(pooled: bool) -> Kernel:
         rows: int,
         channels: int,
         factors: Floats,
-        g: Floats,
+        floor: Floats,
+        dy: Floats,
         dx: Floats,
         corners: Ints,
         taps: Ints,
         window: int,
         indices: Floats,
     ) -> None:
+        lowest = floor[0]
         for row in range(rows):
-            for tap in range(window if pooled else 1):
-                pixel = corners[row] + taps[tap] if pooled else row * channels
-                for c in range(0, channels, WIDTH):
-                    own = stream(g, row * channels + c)
+            for c in range(0, channels, WIDTH):
+                scale, shift = get(factors, SCALE * channels + c), get(factors, SHIFT * channels + c)
+                slope, offset = get(factors, SLOPE * channels + c), get(factors, OFFSET * channels + c)
+                own = stream(dy, row * channels + c)
+                picked = stream(indices, row * channels + c) if pooled else own
+                for tap in range(window if pooled else 1):
+                    place = (corners[row] + taps[tap] if pooled else row * channels) + c
+                    value = stream(x, place)
+                    g = where_greater(multiply_add(value, scale, shift), lowest, own, 0)
                     if pooled:
-                        own = where_equal(stream(indices, row * channels + c), f32(np.int32(tap)), own, 0)
-                    total = multiply_add(
-                        own, get(factors, SCALE * channels + c), get(factors, OFFSET * channels + c)
-                    )
-                    total = multiply_add(stream(x, pixel + c), get(factors, SLOPE * channels + c), total)
-                    put(total, dx, pixel + c, channels - c)
+                        g = where_equal(picked, f32(np.int32(tap)), g, 0)
+                    put(multiply_add(value, slope, multiply_add(g, scale, offset)), dx, place, channels - c)
 
     return kernel

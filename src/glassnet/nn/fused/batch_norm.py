@@ -1,9 +1,11 @@
 """Batch normalisation, with the ReLU and max pooling that follow it."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from glassnet.kernels.native import kernel
-from glassnet.kernels.tape import Argument, allocate_copy
+from glassnet.kernels.tape import LINE_FLOATS, Argument, allocate_copy
 from glassnet.nn.activations import ReLU
 from glassnet.nn.batch_norm import BatchNorm
 from glassnet.nn.fused.rows import ends_linear
@@ -21,20 +23,24 @@ def batch_norm(site: Site, layer: BatchNorm, x: Array) -> Stage:
         pool, relu = None, site.followed_by(ReLU)
     floor = 0.0 if relu else NO_FLOOR
 
+    def measured(name: str, measure: Callable[[Array], None]) -> tuple[Argument, ...]:
+        """Has this thread measure its part. Returns the arguments that give all the group's parts."""
+        assert site.learning
+        team = site.learning.team
+        parts = site.shared(name, (team.threads, (3 * channels // LINE_FLOATS + 2) * LINE_FLOATS))
+        measure(parts[team.thread])
+        if len(team.group) > 1:
+            tape.barrier()
+        return parts[team.group.start], len(team.group), parts.shape[1], channels, factors
+
     if site.learning:
-        factors, observed = site.kept("factors", (6, channels)), site.node.observed
+        factors, observed = site.kept("factors", (7, channels)), site.node.observed
+        parts = measured(
+            "moments", lambda part: tape.call(kernel("channels.measure"), x, rows, channels, part)
+        )
+        weights, statistics = (gain, site.weights["b"]), (observed["mean"], observed["variance"])
         tape.call(
-            kernel("channels.measure"),
-            x,
-            rows,
-            channels,
-            factors,
-            gain,
-            site.weights["b"],
-            float(layer.epsilon),
-            observed["mean"],
-            observed["variance"],
-            len(x),
+            kernel("channels.forward_factors"), *parts, *weights, float(layer.epsilon), *statistics, len(x)
         )
     else:
         factors = allocate_copy(np.stack(layer.scale_and_shift({**site.weights, **site.node.state})))
@@ -52,10 +58,14 @@ def batch_norm(site: Site, layer: BatchNorm, x: Array) -> Stage:
 
     def backward(dy: Array) -> Array:
         gradients = site.gradients["gain"], site.gradients["b"]
-        tape.call(kernel("channels.measure_backward"), chosen, *common, floor, dy, rows, *gradients)
+        measure = kernel("channels.measure_backward")
+        parts = measured(
+            "sums", lambda part: tape.call(measure, chosen, *common, floor, dy, part, *gradients)
+        )
+        tape.call(kernel("channels.backward_factors"), *parts)
         # A linear layer's backward pass does not read its output, so that can be overwritten.
         dx = x if ends_linear(site.row[: site.index]) else site.workspace.spare(x.shape, dy)
-        tape.call(kernel("channels.rescale_backward", pool is not None), x, *common, dy, dx, *routes)
+        tape.call(kernel("channels.rescale_backward", pool is not None), x, *common, floor, dy, dx, *routes)
         return dx
 
     return Stage(1 + relu + (pool is not None), y, backward)

@@ -25,6 +25,8 @@ from glassnet.nn.pooling import AveragePool, GlobalAveragePool, MaxPool
 from glassnet.nn.upsample import Upsample
 from glassnet.nn.weights import Array, Shape
 
+LONG = 1e10  # multiplications in forward passes, past which a replay must be open to Ctrl-C
+
 
 class Plan:
     """The calls that take one chunk of pictures from `x` to `y`, and on request back again.

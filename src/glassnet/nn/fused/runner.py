@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from glassnet.kernels.tape import EachStep, Tape, replay
 from glassnet.kernels.threads import thread_count
 from glassnet.nn.fused.feeding import Feeder, storable
-from glassnet.nn.fused.plan import Plan, chunk_size
+from glassnet.nn.fused.plan import LONG, Plan, chunk_size
 from glassnet.nn.fused.rows import Row, answering_row
 from glassnet.nn.fused.site import Workspace
 from glassnet.nn.network import Network
@@ -38,14 +38,16 @@ class Runner:
     def logits(self, inputs: NDArray[Any]) -> NDArray[np.float32]:
         """The outputs for (inputs - mean) / std. `inputs` is (batch, ...), of any width the network takes."""
         inputs, count, shape = storable(inputs), len(inputs), inputs.shape[1:]
-        chunk, output_shape = self._sizes(shape)
+        chunk, output_shape, multiplications = self._sizes(shape)
         outputs, order = np.empty((count, *output_shape), np.float32), np.arange(count, dtype=np.int32)
         threads = max(1, min(thread_count(), count // chunk))
         workers = [self._worker(shape) for _ in range(threads)]
         done = 0
         for team in (workers, workers[:1]):  # Whole chunks on every thread, then on one, then the rest.
             steps = (count - done) // (len(team) * chunk)
-            done += _play(team, inputs, order[done:], outputs[done:], steps, chunk)
+            done += _play(
+                team, inputs, order[done:], outputs[done:], steps, chunk, count * multiplications > LONG
+            )
         _play(workers[:1], inputs, order[done:], outputs[done:], 1, count - done)
         self._idle += workers
         return outputs
@@ -82,6 +84,7 @@ def _play(
     outputs: Array,
     steps: int,
     chunk: int,
+    is_long: bool = False,
 ) -> int:
     """Has each worker answer `steps` chunks. Returns how many pictures that makes."""
     shape, count = (len(workers), steps, chunk), len(workers) * steps * chunk
@@ -93,9 +96,9 @@ def _play(
             feeder.gather(tape, inputs, EachStep(own_order), plan.x)
             tape.extend(plan.tape)
             tape.copy(plan.y, EachStep(own_outputs), plan.y.nbytes)
-        replay(tapes, steps)
+        replay(tapes, steps, watch=(lambda: None) if is_long and steps > 1 else None)
     return count
 
 
-def _sizes(network: Network, shape: Shape) -> tuple[int, Shape]:
-    return chunk_size(network, shape), network.layout(shape).output_shape
+def _sizes(network: Network, shape: Shape) -> tuple[int, Shape, int]:
+    return chunk_size(network, shape), network.layout(shape).output_shape, network.multiplications(shape)

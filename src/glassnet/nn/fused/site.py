@@ -72,11 +72,24 @@ class Stage(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Team:
+    """The threads that take a step together. Each has a plan, and all plans have the same barriers."""
+
+    thread: int = 0
+    threads: int = 1
+    group: range = range(
+        1
+    )  # the threads whose pictures share batch normalisation's statistics with this one's
+    workspace: Workspace = field(default_factory=Workspace)  # for what they share
+
+
+@dataclass(frozen=True)
 class Learning:
     """What a plan needs to train, as well as answer."""
 
     keys: Keys  # not yet folded with any layer's path
     bfloat16: bool = False  # whether products may round their inputs
+    team: Team = field(default_factory=Team)
 
 
 @dataclass(frozen=True)
@@ -108,6 +121,12 @@ class Site:
     def kept(self, name: str, shape: Shape, dtype: DTypeLike = np.float32) -> NDArray[Any]:
         """A buffer that belongs to this layer. It starts as zeros."""
         return self.workspace.array((self.node.path, name), shape, dtype)
+
+    def shared(self, name: str, shape: Shape) -> Array:
+        """Like `kept`, but the whole team gets the same one."""
+        assert self.learning
+        team = self.learning.team
+        return team.workspace.array((self.node.path, name, team.threads), shape)
 
     def saved(self, name: str, shape: Shape, *in_use: Array) -> Array:
         """A buffer that lasts until the backward pass, if there is to be one."""
