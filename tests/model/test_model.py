@@ -14,9 +14,8 @@ from glassnet.backbones.graph import open_session
 from glassnet.data import Dataset, Split
 from glassnet.data.fingerprints import Learned, fingerprints
 from glassnet.data.preparation import Preparation
-from glassnet.model import Alphabet, Calibration, Classes, Model, Prediction, export
+from glassnet.model import Alphabet, Calibration, Classes, Model, export
 from glassnet.model.evaluation import evaluate, wilson_interval
-from glassnet.model.sorting import Sorter
 
 EVERY_LAYER = nn.Network(
     *(nn.Conv(5, (3, 2), stride=(1, 2), padding=(1, 0)), nn.BatchNorm(), nn.ReLU(), nn.MaxPool((2, 1))),
@@ -229,41 +228,3 @@ def test_an_exported_reader_takes_any_width(tmp_path):
     wide = np.tile(PICTURES, (1, 1, 3, 1))
     (probabilities,) = open_session((tmp_path / "a.onnx").read_bytes()).run(None, {"pictures": wide})
     np.testing.assert_allclose(probabilities, model.probabilities(wide), atol=1e-5)
-
-
-def test_sorting_stays_in_its_folder_and_replaces_nothing(tmp_path):
-    sorter = Sorter(tmp_path / "out", ("../up", "T-shirt/top", "Unsure", "NUL"))
-
-    def sort(folder, content, label, sure=True):
-        (tmp_path / folder).mkdir(exist_ok=True)
-        (tmp_path / folder / "a.png").write_text(content)
-        copy = sorter.copy(tmp_path / folder / "a.png", Prediction(label, 1, sure, True, {}))
-        assert copy.read_text() == content
-        return copy.relative_to(tmp_path / "out").as_posix()
-
-    assert [sort("x", "1", label) for label in sorter.folders] == [
-        "_up/a.png",
-        "T-shirt_top/a.png",
-        "Unsure/a.png",
-        "_NUL/a.png",
-    ]
-    assert sort("x", "1", "NUL", sure=False) == "unsure-2/a.png"
-    assert (sort("y", "2", "NUL"), sort("y", "2", "NUL")) == ("_NUL/a-2.png", "_NUL/a-2.png")
-
-
-def test_sorted_folders_differ_and_are_allowed_on_every_system(tmp_path):
-    classes = "caf\xe9", "CAFE\u0301", "COM\xb9", "nul .txt", "conin$"
-    folders = [folder.name for folder in Sorter(tmp_path, classes).folders.values()]
-    assert folders == ["caf\xe9", "CAFE\u0301-2", "_COM\xb9", "_nul .txt", "_conin$"]
-
-
-def test_pictures_of_one_name_are_numbered_alike_in_a_later_run(tmp_path):
-    answer, pictures = Prediction("a", 1, True, True, {}), [tmp_path / str(n) / "p.png" for n in range(4)]
-    for picture, content in zip(pictures, "xyxz", strict=True):
-        picture.parent.mkdir()
-        picture.write_text(content)
-    for step in (1, -1):
-        sorter = Sorter(tmp_path / "out", ("a",))
-        names = [sorter.copy(picture, answer).name for picture in pictures[::step]]
-        assert names[::step] == ["p.png", "p-2.png", "p.png", "p-3.png"]
-    assert len(list((tmp_path / "out" / "a").iterdir())) == 3

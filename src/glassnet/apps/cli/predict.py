@@ -11,6 +11,13 @@ from glassnet.apps.cli.progress import progress_bar
 from glassnet.errors import GlassnetError
 from glassnet.escaping import csv_text, printable
 
+_SORTED = {
+    "copied": "copied",
+    "moved": "moved to a new answer",
+    "there": "there already",
+    "kept": "left where you put them",
+}
+
 
 @click.command()
 @model_argument
@@ -62,6 +69,9 @@ def command(
             if sorter:
                 sorter.copy(file, answer)
     if sorter:
-        output.say(f"Copied {len(files) - unread:,} pictures into {sort_into}")
+        counts = [
+            f"{sorter.counts[kind]:,} {words}" for kind, words in _SORTED.items() if sorter.counts[kind]
+        ]
+        output.say(f"Sorted {len(files) - unread:,} pictures into {sort_into}: {', '.join(counts) or 'none'}")
     if unread:
         raise GlassnetError(f"{unread:,} of {len(files):,} files could not be read.")
