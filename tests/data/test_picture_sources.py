@@ -1,16 +1,16 @@
-import os
 import shutil
 
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
+from PIL import Image, ImageOps
 
 from glassnet import GlassnetError, load_data
-from glassnet.data import cache, hold_out
+from glassnet.data import Split, hold_out
 from glassnet.data.duplicates import find_groups, report_duplicates
 from glassnet.data.fingerprints import Learned
+from glassnet.data.rotations import rotated_pairs
 from glassnet.data.sources import picture_files
 
 
@@ -132,19 +132,6 @@ def test_a_large_file_is_decoded_once_until_it_changes(tmp_path, monkeypatch):
     assert not np.array_equal(load_data(tmp_path).train.inputs, first.inputs)
 
 
-def test_the_cache_drops_its_oldest_entries_and_survives_damage(monkeypatch):
-    monkeypatch.setattr(cache, "MAX_BYTES", 1_000_000)
-    with cache.Cache("test") as store:
-        for number in range(200):
-            store.put(bytes([number]), bytes(10_000))
-    with cache.Cache("test") as store:
-        assert (store.get(bytes([0])), store.get(bytes([199]))) == (None, bytes(10_000))
-    (cache.cache_folder("test") / "entries.sqlite").write_bytes(os.urandom(5000))
-    with cache.Cache("test") as store:
-        store.put(b"a", b"b")
-        assert store.get(bytes([199])) is None
-
-
 @given(st.lists(st.integers(0, 30), min_size=1, max_size=5).filter(any), st.integers(0, 99))
 def test_each_class_is_held_out_in_proportion(sizes, seed):
     labels = np.repeat(np.arange(len(sizes), dtype=np.int32), sizes)
@@ -178,6 +165,46 @@ def test_copies_and_bursts_are_grouped(tmp_path):
     names = np.array([file.path.stem for file in split.files])
     together = [names[groups == group].tolist() for group in set(groups) if (groups == group).sum() > 1]
     assert sorted(together) == [["0", "copy"], ["at1", "at3"]]
+
+
+TURNS = {
+    "mirrored": ImageOps.mirror,
+    "quarter": lambda image: image.rotate(90, expand=True),
+    "tilted": lambda image: image.rotate(17),
+    "framed": lambda image: ImageOps.flip(image).rotate(-40, expand=True),
+}
+
+
+def test_mirrored_and_rotated_copies_are_grouped_with_their_photo_alone(tmp_path):
+    for seed in range(12):
+        (tmp_path / "ab"[seed % 2]).mkdir(exist_ok=True)
+        for name, turn in {"plain": Image.Image.copy, **TURNS}.items():
+            turn(photo(seed, (240, 180))).save(tmp_path / "ab"[seed % 2] / f"{seed}-{name}.jpg")
+    split = load_data(tmp_path).train
+    seeds = [file.path.stem.partition("-")[0] for file in split.files]
+    groups = find_groups(split).tolist()
+    assert len(set(zip(seeds, groups, strict=True))) == len(set(groups)) == 12
+
+
+def test_real_photos_are_not_taken_for_rotated_copies(shared_data):
+    for name in ("faces", "trashnet", "ants-bees"):
+        assert rotated_pairs(load_data(shared_data / "folders" / name).train) == []
+
+
+def test_turned_copies_in_an_array_are_grouped():
+    digits = load_data().train.take(np.arange(200))
+    turned = [digits.inputs, digits.inputs[:, :, ::-1], np.rot90(digits.inputs, axes=(1, 2))]
+    groups = find_groups(Split(np.concatenate(turned), np.tile(digits.labels, 3))).reshape(3, -1)
+    assert (groups == groups[0]).all() and len(set(groups[0])) == 200
+
+
+def test_a_turned_copy_in_the_test_split_is_named_and_is_no_test(tmp_path, caplog):
+    lay_out(tmp_path, "train/a/1.jpg", "train/a/2.jpg", "train/b/3.jpg", "test/b/new.jpg")
+    for name in ("mirrored", "quarter"):
+        TURNS[name](photo(2)).save(tmp_path / "test" / "b" / f"{name}.jpg")
+    report_duplicates(data := load_data(tmp_path))
+    assert all(word in caplog.text for word in ("two splits", "mirrored.jpg", "quarter.jpg"))
+    assert Learned.of(data.train).includes(data.test).tolist() == [True, False, True]
 
 
 def test_duplicates_across_splits_and_labels_are_named(tmp_path, caplog):

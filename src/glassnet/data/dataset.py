@@ -25,6 +25,7 @@ class PictureFile:
     digest: bytes = b""  # of the file's bytes and the box
     taken: float | None = None  # the EXIF time, in seconds
     side: int = 0  # the longer one, in pixels, of the picture or its box
+    aspect: float = 1  # its width over its height
 
 
 @dataclass(frozen=True, eq=False)

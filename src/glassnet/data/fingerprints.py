@@ -1,5 +1,6 @@
 """Short stand-ins for examples, to recognise copies. Model files store them: never change a formula."""
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -16,12 +17,28 @@ def fingerprints(split: Split) -> NDArray[np.uint64]:
     """(n, 1): a hash of each input. For picture files (n, 2): one of the file too."""
     rows = split.inputs.reshape(len(split), -1).view(np.uint8)
     words = rows.view(f"<u{next(size for size in (8, 4, 2, 1) if rows.shape[1] % size == 0)}")
-    factors = np.arange(1, words.shape[1] + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
-    factors = ((factors ^ factors >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)) | np.uint64(1)
-    columns = [np.einsum("ij,j->i", words, factors)]
+    columns = [np.einsum("ij,j->i", words, _factors(words.shape[1]))]
     if split.files is not None:
         columns.append(np.array([int.from_bytes(file.digest[:8], "little") for file in split.files], "u8"))
     return np.stack(columns, axis=1)
+
+
+def unoriented_fingerprints(split: Split) -> NDArray[np.uint64]:
+    """(n,): a hash of each picture that is the same when it is mirrored, or turned by quarters."""
+    factors = _factors(split.inputs[0].size).reshape(split.inputs.shape[1:])
+    factors = factors + factors[::-1]
+    factors = factors + factors[:, ::-1]
+    if factors.shape[0] == factors.shape[1]:
+        factors = factors + factors.swapaxes(0, 1)
+    values = split.inputs.reshape(len(split), -1)
+    hashes: NDArray[np.uint64] = np.einsum("ij,j->i", values.view(f"u{values.itemsize}"), factors.ravel())
+    return hashes
+
+
+def _factors(count: int) -> NDArray[np.uint64]:
+    factors = np.arange(1, count + 1, dtype=np.uint64) * np.uint64(0x9E3779B97F4A7C15)
+    mixed: NDArray[np.uint64] = (factors ^ factors >> np.uint64(29)) * np.uint64(0xBF58476D1CE4E5B9)
+    return mixed | np.uint64(1)
 
 
 def sketches(split: Split) -> NDArray[np.uint8] | None:
@@ -33,6 +50,14 @@ def sketches(split: Split) -> NDArray[np.uint8] | None:
     across = np.repeat(waves.T, split.inputs.shape[3], axis=0)  # which also adds up the channels
     signs = [(waves @ picture.reshape(_SKETCH_SIDE, -1) @ across).ravel() > 0 for picture in split.inputs]
     return np.packbits(signs, axis=1)
+
+
+def in_each_orientation(sketched: NDArray[np.uint8]) -> Iterator[NDArray[np.uint8]]:
+    """As they are, mirrored, and turned by quarters. A flip negates the odd waves."""
+    signs = np.unpackbits(sketched, axis=1).reshape(-1, 16, 16)
+    is_odd = np.arange(1, 17, dtype=np.uint8) % 2
+    for own, down, across in itertools.product((signs, signs.swapaxes(1, 2)), (0, 1), (0, 1)):
+        yield np.packbits((own ^ down * is_odd[:, None] ^ across * is_odd).reshape(-1, 256), axis=1)
 
 
 def sketch_distances(
@@ -95,6 +120,7 @@ class Learned:
             )
         )
         if self.sketches is not None and (sketched := sketches(split)) is not None:
-            for rows, bits in sketch_distances(concealed(sketched), self.sketches):
-                found[rows] |= (bits <= RESAVED).any(axis=1)
+            for oriented in in_each_orientation(sketched):
+                for rows, bits in sketch_distances(concealed(oriented), self.sketches):
+                    found[rows] |= (bits <= RESAVED).any(axis=1)
         return found

@@ -93,8 +93,8 @@ def _small_copy(file: PictureFile, cache: Cache) -> tuple[PictureFile, NDArray[n
         file = replace(file, digest=digest.digest()[:16])
         if is_large and (kept := cache.get(file.digest)):
             facts, pixels = kept.split(b"\n", 1)
-            taken, side, shape = json.loads(facts)
-            return replace(file, taken=taken, side=side), np.frombuffer(pixels, np.uint8).reshape(shape)
+            shape, known = json.loads(facts)
+            return replace(file, **known), np.frombuffer(pixels, np.uint8).reshape(shape)
         image = open_cropped(file.path, file.box, at_least=2 * SMALL_SIDE)
     except PictureError as error:
         return error
@@ -102,11 +102,11 @@ def _small_copy(file: PictureFile, cache: Cache) -> tuple[PictureFile, NDArray[n
     copy = resized(image, (*size, 1 if image.mode.startswith("L") else 3))
     if (copy == copy[..., :1]).all():  # grey, though saved in colour
         copy = copy[..., :1].copy()
-    taken = _seconds(image.info["taken"])
     side = max(np.subtract(file.box[2:], file.box[:2]).tolist() if file.box else image.info["full_size"])
+    known = {"taken": _seconds(image.info["taken"]), "side": side, "aspect": image.width / image.height}
     if is_large:
-        cache.put(file.digest, json.dumps([taken, side, copy.shape]).encode() + b"\n" + copy.tobytes())
-    return replace(file, taken=taken, side=side), copy
+        cache.put(file.digest, json.dumps([copy.shape, known]).encode() + b"\n" + copy.tobytes())
+    return replace(file, **known), copy
 
 
 def _seconds(exif_time: object) -> float | None:
