@@ -286,3 +286,9 @@ def test_the_shared_layouts(shared_data):
         assert got == {key: case.get(key, value) for key, value in got.items()}, case["path"]
         if "row_means" in case:
             assert abs(inputs.mean(axis=(0, 2)) - case["row_means"]).max() < 3, case["path"]
+
+
+@pytest.mark.parametrize("names", [("cat_{n}", "new{n}"), ("train_{n}", "val_{n}"), ("a_{n}", "z{k}")])
+def test_a_lone_class_may_name_its_pictures_in_two_ways(tmp_path, names):
+    spec = "\n".join(f"train=cat/{name}.jpg" for name in names)
+    assert load_data(lay_out(tmp_path, spec)).classes == ("cat",)

@@ -28,7 +28,7 @@ def unoriented_fingerprints(split: Split) -> NDArray[np.uint64]:
     factors = _factors(split.inputs[0].size).reshape(split.inputs.shape[1:])
     factors = factors + factors[::-1]
     factors = factors + factors[:, ::-1]
-    if factors.shape[0] == factors.shape[1]:
+    if split.inputs.shape[1] == split.inputs.shape[2]:
         factors = factors + factors.swapaxes(0, 1)
     values = split.inputs.reshape(len(split), -1)
     hashes: NDArray[np.uint64] = np.einsum("ij,j->i", values.view(f"u{values.itemsize}"), factors.ravel())

@@ -6,6 +6,7 @@ from collections.abc import Collection
 from pathlib import Path
 
 from glassnet.data.listing import folded
+from glassnet.data.sources.names import subject
 
 _GAP = r"[\s._-]"
 _SCHEMES = tuple(
@@ -53,6 +54,8 @@ def _classes(stems: list[str], labels: list[str]) -> list[str]:
     distinct = dict(zip(stems, labels, strict=True))
     spelling = {folded(label): label for label in reversed(labels)}
     sizes = {key: size for key, size in Counter(map(folded, distinct.values())).items() if key and size > 1}
-    covered = sum(sizes.values())
-    is_sound = len(sizes) > 1 and covered >= max(_MOST * len(distinct), _LEAST_EACH * len(sizes))
-    return [spelling[key] for key in sizes] if is_sound else []
+    # Stray names of another kind make no second class, and nor do train_1.jpg and val_1.jpg.
+    sound = [key for key, size in sizes.items() if size >= _LEAST_EACH]
+    are_classes = (len(sound) > 1 and any(map(subject, sound))) or sum(map(str.isdigit, sound)) > 1
+    covers = sum(sizes.values()) >= max(_MOST * len(distinct), _LEAST_EACH * len(sizes))
+    return [spelling[key] for key in sizes] if are_classes and covers else []

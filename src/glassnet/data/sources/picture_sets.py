@@ -151,13 +151,14 @@ def _named(from_tables: list[Listed], placed: list[Listed], root: Folder) -> lis
         if not own or any(entry.label for entry in own):
             continue
         known = {entry.label for entry in listed}
-        if labels := labels_in_names([entry.file.path for entry in own], known):
+        labels = labels_in_names([entry.file.path for entry in own], known)
+        lone = [lone_class(entry, root.path) for entry in own] if split == "train" and not known else []
+        # In cats/, cats_1.jpg beside copy_1.jpg makes no second class.
+        if labels and not (lone and lone[0] and folded(lone[0]) in map(folded, labels)):
             labels_from("file names")
-        elif split == "train" and not known:
-            labels = [lone_class(entry, root.path) for entry in own]
-        listed += [
-            entry._replace(label=label) for entry, label in zip(own, labels or (), strict=False) if label
-        ]
+        else:
+            labels = lone
+        listed += [entry._replace(label=label) for entry, label in zip(own, labels, strict=False) if label]
     return listed
 
 
