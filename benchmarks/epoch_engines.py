@@ -1,37 +1,17 @@
 """One epoch of one network on each engine: batch 128, Adam, shuffled, the data already in memory.
 
-Each engine is a function from (network name, uint8 pictures, labels) to a function that runs an epoch.
+Each engine is a function from (network, uint8 pictures, labels) to a function that runs an epoch.
 """
 
 import numpy as np
 
+from glassnet import nn
+from glassnet.nn.containers import of_part
+
 BATCH, RATE = 128, 1e-3
 
-# Convolutions as (channels, size, padding, batch norm), each with 2 x 2 max pooling and ReLU; hidden units.
-NETWORKS = {
-    "LeNet-5": ([(6, 5, 2, False), (16, 5, 0, False)], [120, 84]),
-    "conv 16-32 + 128": ([(16, 5, 0, False), (32, 5, 0, False)], [128]),
-    "batch norm 32-64-128-256": ([(channels, 3, 1, True) for channels in (32, 64, 128, 256)], []),
-    "784-50-50-10": ([], [50, 50]),
-    "784-256-10": ([], [256]),
-}
 
-
-def glassnet_network(name):
-    from glassnet import nn
-
-    convolutions, hidden = NETWORKS[name]
-    layers = []
-    for channels, size, padding, norm in convolutions:
-        layers += [nn.Conv(channels, size, padding=padding, bias=not norm), *[nn.BatchNorm()] * norm]
-        layers += [nn.MaxPool(), nn.ReLU()]
-    layers.append(nn.Flatten())
-    for units in hidden:
-        layers += [nn.Dense(units), nn.ReLU()]
-    return nn.Network(*layers, nn.Dense(10))
-
-
-def glassnet_epoch(name, pictures, labels):
+def glassnet_epoch(network, pictures, labels, precision="float32"):
     from glassnet.data.preparation import Preparation
     from glassnet.model import Model
     from glassnet.model.decoders import Classes
@@ -39,28 +19,52 @@ def glassnet_epoch(name, pictures, labels):
     from glassnet.training.recipe import Recipe
     from glassnet.training.sources import Examples
 
-    network, shape = glassnet_network(name), pictures.shape[1:]
+    shape = pictures.shape[1:]
     layout, preparation = network.layout(shape), Preparation(shape, (33.3,), (78.6,))
     classes = Classes(tuple("0123456789"))
     model = Model(preparation, network, layout.parameters.start("small"), layout.state.start(), classes)
-    recipe = Recipe(epochs=1, lr=RATE, beta2=0.999, schedule="constant", batch_size=BATCH, group_size=64)
+    recipe = Recipe(
+        epochs=1,
+        lr=RATE,
+        beta2=0.999,
+        schedule="constant",
+        batch_size=BATCH,
+        group_size=64,
+        precision=precision,
+    )
     return lambda: fit(model, Examples(pictures, labels, BATCH, seed=0), recipe)
 
 
-def torch_epoch(name, pictures, labels, bfloat16=False, compiled=False):
+def torch_module(layer):
+    """As PyTorch's users write it, from its own modules."""
     import torch
-    from torch import nn
 
-    convolutions, hidden = NETWORKS[name]
-    layers, inputs = [], pictures.shape[3]
-    for channels, size, padding, norm in convolutions:
-        layers += [nn.Conv2d(inputs, channels, size, padding=padding, bias=not norm)]
-        layers += [*[nn.BatchNorm2d(channels)] * norm, nn.MaxPool2d(2), nn.ReLU(inplace=True)]
-        inputs = channels
-    layers.append(nn.Flatten())
-    for units in hidden:
-        layers += [nn.LazyLinear(units), nn.ReLU(inplace=True)]
-    network = nn.Sequential(*layers, nn.LazyLinear(10))
+    class Residual(torch.nn.ModuleList):
+        def forward(self, x):
+            return self[0](x).add_(self[1](x))
+
+    match layer:
+        case nn.Sequential(layers):
+            return torch.nn.Sequential(*map(torch_module, layers))
+        case nn.Residual(layers, shortcut):
+            return Residual([torch_module(nn.Sequential(*layers)), torch_module(shortcut)])
+        case nn.Conv(channels, size, stride, padding, bias):
+            return torch.nn.LazyConv2d(channels, size, stride, padding, bias=bias)
+        case nn.Dense(units):
+            return torch.nn.LazyLinear(units)
+    return {
+        nn.BatchNorm: torch.nn.LazyBatchNorm2d(),
+        nn.MaxPool: torch.nn.MaxPool2d(2),
+        nn.GlobalAveragePool: torch.nn.Sequential(torch.nn.AdaptiveAvgPool2d(1), torch.nn.Flatten()),
+        nn.ReLU: torch.nn.ReLU(inplace=True),
+        nn.Flatten: torch.nn.Flatten(),
+    }[type(layer)]
+
+
+def torch_epoch(network, pictures, labels, bfloat16=False, compiled=False):
+    import torch
+
+    network = torch_module(nn.Sequential(*network.layers))
     x = ((torch.tensor(pictures).float() - 33.3) / 78.6).permute(0, 3, 1, 2)
     y = torch.tensor(labels).long()
     network(x[:2])
@@ -69,7 +73,7 @@ def torch_epoch(name, pictures, labels, bfloat16=False, compiled=False):
 
     def cost(x, y):
         with torch.autocast("cpu", enabled=bfloat16):
-            return nn.functional.cross_entropy(network(x), y)
+            return torch.nn.functional.cross_entropy(network(x), y)
 
     cost = torch.compile(cost, dynamic=False) if compiled else cost
 
@@ -82,35 +86,50 @@ def torch_epoch(name, pictures, labels, bfloat16=False, compiled=False):
     return epoch
 
 
-def jax_epoch(name, pictures, labels):
+def jax_forward(layer, w, x):
+    import jax
+
+    def through(indices, x):
+        for index in indices:
+            x = jax_forward(layer.parts[index], of_part(w, index), x)
+        return x
+
+    match layer:
+        case nn.Sequential(layers):
+            return through(range(len(layers)), x)
+        case nn.Residual(layers):
+            return through(range(len(layers)), x) + through([len(layers)], x)
+        case nn.Conv(stride=stride, padding=padding):
+            options = (stride, stride), [(padding, padding)] * 2
+            y = jax.lax.conv_general_dilated(x, w["W"], *options, dimension_numbers=("NHWC", "HWIO", "NHWC"))
+            return y + w["b"] if "b" in w else y
+        case nn.Dense():
+            return x @ w["W"] + w["b"]
+        case nn.BatchNorm():
+            return jax.nn.standardize(x, axis=(0, 1, 2)) * w["gain"] + w["b"]
+        case nn.MaxPool():
+            n, rows, columns, channels = x.shape[0], x.shape[1] // 2, x.shape[2] // 2, x.shape[3]
+            return x[:, : 2 * rows, : 2 * columns].reshape(n, rows, 2, columns, 2, channels).max(axis=(2, 4))
+        case nn.GlobalAveragePool():
+            return x.mean(axis=(1, 2))
+        case nn.ReLU():
+            return jax.nn.relu(x)
+        case nn.Flatten():
+            return x.reshape(len(x), -1)
+    raise NotImplementedError(layer)
+
+
+def jax_epoch(network, pictures, labels):
     import jax
     import jax.numpy as jnp
     import optax
 
-    convolutions, hidden = NETWORKS[name]
-    network = glassnet_network(name)
     packing = network.layout(pictures.shape[1:]).parameters
-    flat = packing.start("small")
-    start = [weights for i in range(len(network.layers)) if (weights := packing.of_layer(flat, i))]
+    start, convolutions = packing.named(packing.start("small")), nn.Conv in map(type, network.walk())
 
     def cost(parameters, x, y):
-        layers = iter(parameters)
-        for _, _, padding, norm in convolutions:
-            w = next(layers)
-            layout = ("NHWC", "HWIO", "NHWC")
-            x = jax.lax.conv_general_dilated(
-                x, w["W"], (1, 1), [(padding,) * 2] * 2, dimension_numbers=layout
-            )
-            if norm:
-                w = next(layers)
-                x = jax.nn.standardize(x, axis=(0, 1, 2)) * w["gain"]
-            n, rows, columns, channels = x.shape
-            x = jax.nn.relu((x + w["b"]).reshape(n, rows // 2, 2, columns // 2, 2, channels).max(axis=(2, 4)))
-        x = x.reshape(len(x), -1)
-        for index, w in enumerate(layers):
-            x = x @ w["W"] + w["b"]
-            x = jax.nn.relu(x) if index < len(hidden) else x
-        return optax.softmax_cross_entropy_with_integer_labels(x, y).mean()
+        logits = jax_forward(nn.Sequential(*network.layers), parameters, x)
+        return optax.softmax_cross_entropy_with_integer_labels(logits, y).mean()
 
     adam = optax.adam(RATE)
 
@@ -139,6 +158,7 @@ def jax_epoch(name, pictures, labels):
 
 ENGINES = {
     "glassnet": glassnet_epoch,
+    "glassnet bf16": lambda *data: glassnet_epoch(*data, precision="bfloat16"),
     "PyTorch": torch_epoch,
     "PyTorch bf16": lambda *data: torch_epoch(*data, bfloat16=True),
     "torch.compile": lambda *data: torch_epoch(*data, compiled=True),

@@ -4,25 +4,34 @@ Each engine lives in its own process and runs one untimed epoch first. Then they
 """
 
 import argparse
+import math
 import multiprocessing
 import statistics
 import time
 
 import numpy as np
-from epoch_engines import ENGINES, NETWORKS
+from epoch_engines import ENGINES
+from epoch_networks import NETWORKS
 
 import glassnet
 
-COLOUR_PICTURES = 6400  # A tenth of CIFAR-10's size keeps the slowest peer's turn short.
+OURS, PEERS = list(ENGINES)[:2], list(ENGINES)[2:]
+COLOUR_PICTURES = 6400  # An eighth of CIFAR-10's size keeps the slowest peer's turn short.
 
 
-def serve(connection, engine, network, data):
+def examples(data, shape):
+    """The digits; or for a larger shape in colour, three of them, padded, make one picture."""
     train = glassnet.load_data(data).train
-    pictures, labels = np.array(train.inputs), train.labels
-    if network.startswith("batch norm"):  # Three digits, padded to 32 x 32, make one colour picture.
+    pictures = np.array(train.inputs)
+    if shape != pictures.shape[1:]:
         planes = pictures[: 3 * COLOUR_PICTURES, ..., 0].reshape(3, -1, 28, 28).transpose(1, 2, 3, 0)
-        pictures = np.ascontiguousarray(np.pad(planes, ((0, 0), (2, 2), (2, 2), (0, 0))))
-    epoch = ENGINES[engine](network, pictures, labels[: len(pictures)])
+        pictures = np.pad(planes, ((0, 0), (0, shape[0] - 28), (0, shape[1] - 28), (0, 0)))
+    return np.ascontiguousarray(pictures), train.labels[: len(pictures)]
+
+
+def serve(connection, engine, name, data):
+    network, shape = NETWORKS[name]
+    epoch = ENGINES[engine](network, *examples(data, shape))
     while connection.recv():
         start = time.perf_counter()
         epoch()
@@ -49,14 +58,20 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data")
     parser.add_argument("--networks", nargs="+", choices=NETWORKS, default=list(NETWORKS))
-    parser.add_argument("--peers", nargs="+", choices=list(ENGINES)[1:], default=list(ENGINES)[1:])
+    parser.add_argument("--peers", nargs="+", choices=PEERS, default=PEERS)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
-    print("| network | glassnet |", " | ".join(options.peers), "| against the fastest |")
+    engines = [*OURS, *options.peers]
+    print("| network |", " | ".join(engines), "| against the fastest in float32 | of all |")
     for network in options.networks:
-        ours, *peers = compare(network, ["glassnet", *options.peers], options.data, options.rounds).values()
-        cells = " | ".join(f"{seconds:.3g}" for seconds in (ours, *peers))
-        print(f"| {network} | {cells} | {min(peers) / ours:.1f}x |", flush=True)
+        seconds = compare(network, engines, options.data, options.rounds)
+        exact = min((seconds[peer] for peer in options.peers if "bf16" not in peer), default=math.nan)
+        fastest = min(seconds[peer] for peer in options.peers)
+        leads = f"{exact / seconds['glassnet']:.1f}x | {fastest / min(seconds[ours] for ours in OURS):.1f}x"
+        print(
+            f"| {network} | {' | '.join(f'{value:.3g}' for value in seconds.values())} | {leads} |",
+            flush=True,
+        )
 
 
 if __name__ == "__main__":

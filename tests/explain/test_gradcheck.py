@@ -2,10 +2,12 @@ from dataclasses import dataclass
 
 import numpy as np
 import pytest
+from hypothesis import given
 
 from glassnet import GlassnetError, explain, nn
 from glassnet.explain.differences import STEPS
 from glassnet.training.recipes import RECIPES
+from tests.nn.nested import nested_rows
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,16 @@ def test_ties_in_pooling_and_zeros_at_a_relu_are_passed_over(seed):
     check = explain.check_gradient(network, (14, 14, 2), seed=seed)
     assert check.passed
     assert sum(each.kinks for each in check.comparisons) > 0
+
+
+@given(nested_rows())
+def test_random_nested_networks_pass(row):
+    assert explain.check_gradient(nn.Network(nn.Conv(2, 1), *row(2)), (4, 4, 1)).passed
+
+
+def test_a_fault_deep_inside_is_pinned_on_its_own_layer():
+    block = nn.Residual(nn.Dense(8), nn.Concat(nn.Sequential(nn.Tanh(), Scale("x"))))
+    assert "The gradient of x in 1.1.0.1 Scale is wrong" in str(explain.check_gradient(around(block), (5,)))
 
 
 def test_a_right_layer_of_the_users_passes():

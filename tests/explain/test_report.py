@@ -7,9 +7,11 @@ import pytest
 from PIL import Image
 
 import glassnet
-from glassnet import explain
+from glassnet import explain, nn
 from glassnet.data import Dataset, Split
+from glassnet.explain.activations import layer_outputs, stages
 from glassnet.explain.report.gallery import _thumbnail
+from glassnet.training.health import vital_signs
 
 MARKUP = ["<img src=x onerror=alert(1)>", "\"'><script>alert(2)<script>", "{{ 7 * 7 }} &amp; $x^$"]
 
@@ -25,6 +27,29 @@ def test_it_opens_with_the_true_score_and_is_small(report, fast, digits):
     right = int((fast.logits(digits.test.inputs).argmax(axis=1) == digits.test.labels).sum())
     assert f"gets {right} of the 1,000 examples" in sentences[0]
     assert path.stat().st_size < 5e6
+
+
+def test_the_views_see_inside_a_residual_network(digits, tmp_path):
+    stem = nn.Sequential(nn.Conv(8, 5, 2), nn.ReLU())
+    block = nn.Residual(nn.Conv(8, 3, padding=1, bias=False), nn.BatchNorm(), nn.ReLU())
+    network = nn.Network(stem, block, nn.MaxPool(), nn.Flatten(), nn.Dense(10))
+    model = glassnet.train(digits, "fast", network=network, epochs=1)
+    explain.write_report(model, digits, tmp_path / "report.html")
+    assert "1.1 BatchNorm" in (tmp_path / "report.html").read_text("utf-8")
+    filters = explain.weight_pictures(model).weights
+    np.testing.assert_array_equal(
+        filters[3], model.layout.parameters.named(model.parameters)["0.0.W"][..., 3]
+    )
+    outputs = layer_outputs(model, digits.test.inputs[0])
+    assert list(stages(model, outputs)) == ["0.1 ReLU", "1.2 ReLU", "4 Dense"]
+    np.testing.assert_allclose(outputs["1 Residual"], outputs["0.1 ReLU"] + outputs["1.2 ReLU"])
+    signs = vital_signs(model, digits.train.inputs, digits.train.labels)
+    assert [sign.name for sign in signs if sign.gradient] == [
+        "0.0 Conv",
+        "1.0 Conv",
+        "1.1 BatchNorm",
+        "4 Dense",
+    ]
 
 
 def test_a_click_on_a_cell_shows_its_pictures(report, fast, digits, page):

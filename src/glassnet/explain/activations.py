@@ -11,28 +11,33 @@ from glassnet import nn
 from glassnet.explain.tiles import folded
 from glassnet.model import Model
 from glassnet.nn import Array
+from glassnet.nn.tracing import Visit, traced
 from glassnet.training.health import layer_name
 
 if TYPE_CHECKING:
     from glassnet.backbones import Backbone
 
 _ACTIVATIONS = nn.ReLU | nn.GELU | nn.Sigmoid | nn.Tanh
-_BACKBONE_STAGES = 4
+_BACKBONE_STAGES, _MOST_BENDS = 4, 8
 
 
 def layer_outputs(model: Model, network_input: NDArray[Any]) -> dict[str, Array]:
     """Each layer's output for one input of the network: (height, width, channels), or (units,)."""
-    passes = model.network.passes(model.normalised(network_input[None]), model.parameters, model.state)
-    layers = enumerate(zip(model.network.layers, passes, strict=True))
-    return {layer_name(index, layer): y[0] for index, (layer, (y, _)) in layers}
+    visits: list[Visit] = []
+    network = traced(model.network, visits.append)
+    network.forward(model.normalised(network_input[None]), model.parameters, model.state)
+    return {layer_name(visit.name, visit.layer): visit.y[0] for visit in visits}
 
 
 def stages(model: Model, outputs: dict[str, Array]) -> dict[str, Array]:
-    """Those of `layer_outputs` that tell the story: each activation's, the user's own layers', and the
-    last."""
-    layers = model.network.layers
-    kept = [isinstance(layer, _ACTIVATIONS) or type(layer) not in nn.LAYERS for layer in layers[:-1]]
-    return {name: outputs[name] for name, keep in zip(outputs, [*kept, True], strict=True) if keep}
+    """Those of `layer_outputs` that tell the story: some activations', one's own layers', and the last."""
+    leaves = {
+        layer_name(name, layer): layer for name, layer, _ in model.network.leaves(model.layout.shapes[0])
+    }
+    bends = [name for name, layer in leaves.items() if isinstance(layer, _ACTIVATIONS)]
+    kept = {*bends[::-1][:: len(bends) // _MOST_BENDS + 1], [*outputs][-1]}
+    kept |= {name for name, layer in leaves.items() if type(layer) not in nn.LAYERS}
+    return {name: output for name, output in outputs.items() if name in kept}
 
 
 def backbone_outputs(backbone: Backbone, picture: NDArray[np.uint8]) -> dict[str, Array]:

@@ -13,6 +13,7 @@ from glassnet.explain.differences import STEP, TOLERANCE, errors_by_step, slopes
 from glassnet.explain.view import BLUE, GREY, RED, Panel, View, table
 from glassnet.nn import Array
 from glassnet.nn.randomness import batch_keys
+from glassnet.nn.tracing import Visit, traced
 from glassnet.training.health import layer_name
 
 if TYPE_CHECKING:
@@ -114,18 +115,20 @@ def check_gradient(
     )
     state, keys = layout.state.start().astype(np.float64), batch_keys(seed, 0, 1, _BATCH)[0]
     inputs: Array = random.standard_normal((_BATCH, *shape))
-    x = inputs
-
     comparisons: list[Comparison] = []
-    for index, layer in enumerate(network.layers):
-        run = nn.Run(
-            True, keys, layout.state.of_layer(state, index), layout.state.of_layer(state.copy(), index)
-        )
-        weights, name = layout.parameters.of_layer(parameters, index), layer_name(index, layer)
-        comparisons += _check_layer(name, layer, x.copy(), weights, run, random)
-        x = layer.forward(x, weights, run)[0]
-        _require_shape(x, (_BATCH, *layout.shapes[index + 1]), f"The output of layer {name}")
 
+    def check(visit: Visit) -> None:
+        place, layer, x, y, weights, run = visit
+        name = layer_name(place, layer)
+        _require_shape(y, (_BATCH, *layer.output_shape(x.shape[1:])), f"The output of layer {name}")
+        is_ours = (
+            isinstance(layer, nn.Container) and type(layer) in nn.LAYERS
+        )  # Its parts have had their turn.
+        comparisons.extend(
+            _check_layer(name, layer, x.copy(), weights, [] if is_ours else [*weights], run, random)
+        )
+
+    x, _ = traced(network, check).forward(inputs.copy(), parameters, state, keys)
     logits, labels = x.reshape(_BATCH, -1).copy(), random.integers(x[0].size, size=_BATCH)
     loss = loss or nn.CrossEntropy()
     dlogits = loss.cost(logits, labels)[1]
@@ -144,7 +147,13 @@ def check_gradient(
 
 
 def _check_layer(
-    name: str, layer: nn.Layer, x: Array, weights: nn.Weights, run: nn.Run, random: np.random.Generator
+    name: str,
+    layer: nn.Layer,
+    x: Array,
+    weights: nn.Weights,
+    arrays: list[str],
+    run: nn.Run,
+    random: np.random.Generator,
 ) -> Iterator[Comparison]:
     """With a random dy, the layer's backward pass must give the gradient of C = sum of y dy."""
     y, backward = layer.forward(x.copy(), weights, run)
@@ -152,7 +161,7 @@ def _check_layer(
     gradients = {key: np.zeros_like(array) for key, array in weights.items()}
     dx = backward(dy.copy(), gradients)
     _require_shape(dx, x.shape, f"What the backward pass of layer {name} returns")
-    for key, values, gradient in [*((key, weights[key], gradients[key]) for key in weights), ("x", x, dx)]:
+    for key, values, gradient in [*((key, weights[key], gradients[key]) for key in arrays), ("x", x, dx)]:
         yield _compare(
             name, key, values, gradient, lambda: layer.forward(x.copy(), weights, run)[0] * dy, random
         )

@@ -12,6 +12,7 @@ from glassnet.explain.tiles import Rgb, diverging, folded, in_rows, tile_panel
 from glassnet.explain.view import Panel, View
 from glassnet.model import Model
 from glassnet.nn import Array
+from glassnet.nn.tracing import Visit, traced
 
 _MOST_OUTPUTS, _MOST_FILTERS, _MOST_CLASSES = 40, 64, 12
 _UNITS_OF_ONE_CLASS, _UNITS_OF_EACH_CLASS = 12, 6
@@ -111,16 +112,17 @@ def weight_pictures(model: Model, label: str | None = None, *, raw: bool = False
         filters = next(t for t in model.backbone.tensors.values() if t.ndim == 4 and t.shape[1] == 3)
         return _filters(filters.transpose(0, 2, 3, 1), label)
     layout = model.layout
+    leaves = list(model.network.leaves(layout.shapes[0]))
     weighted = [
-        index for index, layer in enumerate(model.network.layers) if isinstance(layer, nn.Conv | nn.Dense)
+        number for number, (_, layer, _) in enumerate(leaves) if isinstance(layer, nn.Conv | nn.Dense)
     ]
     if not weighted:
         raise GlassnetError("This network has no Conv or Dense layer, so it has no weights to draw.")
-    first = weighted[0]
-    weights = np.moveaxis(layout.parameters.of_layer(model.parameters, first)["W"], -1, 0)
+    first = leaves[weighted[0]][0]
+    weights = np.moveaxis(layout.parameters.named(model.parameters)[f"{first}.W"], -1, 0)
     if weights.ndim == 4:
         return _filters(weights, label)
-    unflattened = [shape for shape in layout.shapes[: first + 1] if math.prod(shape) == weights.shape[1]]
+    unflattened = [shape for *_, shape in leaves[: weighted[0] + 1] if math.prod(shape) == weights.shape[1]]
     weights = weights.reshape(-1, *unflattened[0])
     numbers = list(range(len(model.classes))) if label is None else [class_number(model.classes, label)]
     if len(weighted) == 1:
@@ -165,18 +167,18 @@ def _voices(slopes: Array, weights: Array) -> Array:
     return np.where(slopes > 0, slopes * rises, slopes)
 
 
-def _slopes(model: Model, index: int, classes: list[int]) -> Array:
+def _slopes(model: Model, name: str, classes: list[int]) -> Array:
     """(classes, units): how fast each unit of a layer lifts a class above the others.
 
     They come from backpropagation, averaged over random inputs, so any layers may lie in between.
     """
     x = np.random.default_rng(0).standard_normal((128, *model.layout.shapes[0]), np.float32)
-    passes = list(model.network.passes(x, model.parameters, model.state))
-    logits, unused, slopes = passes[-1][0], np.zeros_like(model.parameters), []
+    visits: list[Visit] = []
+    logits, backpropagate = traced(model.network, visits.append).forward(x, model.parameters, model.state)
+    slopes = []
     for number in classes:
         dy: Array = np.full_like(logits, -1 / logits.shape[1])
         dy[:, number] += 1
-        for later in range(len(passes) - 1, index, -1):
-            dy = passes[later][1](dy, model.layout.parameters.of_layer(unused, later))
-        slopes.append(dy.mean(axis=0))
-    return np.array(slopes)
+        gradient, _ = backpropagate(dy / len(x))
+        slopes.append(model.layout.parameters.named(gradient)[f"{name}.b"])  # A bias's slope is its unit's.
+    return np.asarray(np.array(slopes) * next(visit.y for visit in visits if visit.name == name).std(axis=0))

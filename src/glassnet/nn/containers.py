@@ -3,8 +3,10 @@
 A container's weights are those of its parts, each under its part's number: "0.W", or deeper "2.0.W".
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+import copy
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -38,6 +40,9 @@ class Container(Layer):
     @property
     def parts(self) -> tuple[Layer, ...]:
         return self.layers
+
+    def with_parts(self, parts: Sequence[Layer]) -> Self:
+        return copy.replace(self, layers=tuple(parts))
 
     def connect(self, inputs: Shape) -> tuple[list[Shape], Shape]:
         """The shape that each part is given, and the shape of the container's output."""
@@ -99,6 +104,9 @@ class Residual(Container):
     @property
     def parts(self) -> tuple[Layer, ...]:
         return *self.layers, self.shortcut
+
+    def with_parts(self, parts: Sequence[Layer]) -> Self:
+        return copy.replace(self, layers=tuple(parts[:-1]), shortcut=parts[-1])
 
     def connect(self, inputs: Shape) -> tuple[list[Shape], Shape]:
         (given, output), skipped = _in_a_row(self.layers, inputs), self.shortcut.output_shape(inputs)

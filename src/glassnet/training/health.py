@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from glassnet import nn
 from glassnet.model import Model
 from glassnet.nn.randomness import batch_keys
+from glassnet.nn.tracing import Visit, traced
 from glassnet.training.run_state import is_unfinished
 
 log = logging.getLogger("glassnet")
@@ -33,7 +34,7 @@ class LayerHealth:
     alike: bool = False  # whether all of a hidden layer's units have the same weights
 
 
-def layer_name(index: int, layer: nn.Layer) -> str:
+def layer_name(index: int | str, layer: nn.Layer) -> str:
     return f"{index} {type(layer).__name__}"
 
 
@@ -43,18 +44,18 @@ def vital_signs(
     """Each layer that has weights or a bend, in a training pass over some of the network's inputs (n,
     ...)."""
     chosen = np.random.default_rng(0).permutation(len(inputs))[:examples]
-    x, packing = model.normalised(inputs[chosen]), model.layout.parameters
-    passes = list(model.network.passes(x, model.parameters, model.state, batch_keys(0, 0, 1, len(x))[0]))
-    dy: nn.Array = model.loss.cost(passes[-1][0], labels[chosen])[1] / len(x)
-    gradient, signs = np.zeros_like(model.parameters), []
-    is_hidden = False
-    for index, layer in reversed(list(enumerate(model.network.layers))):
-        (y, backward), gradients = passes[index], packing.of_layer(gradient, index)
-        dy, name = backward(dy, gradients), layer_name(index, layer)
-        if gradients:
-            size = np.sqrt(np.square(np.concatenate(list(gradients.values()), axis=None), dtype="f8").mean())
-            matrix = packing.of_layer(model.parameters, index).get("W", np.zeros(1))
+    x, visits = model.normalised(inputs[chosen]), list[Visit]()
+    network, keys = traced(model.network, visits.append), batch_keys(0, 0, 1, len(x))[0]
+    logits, backpropagate = network.forward(x, model.parameters, model.state, keys)
+    gradient, _ = backpropagate(model.loss.cost(logits, labels[chosen])[1] / len(x))
+    gradients, signs, is_hidden = model.layout.parameters.named(gradient), [], False
+    for place, layer, _, y, weights, _ in reversed(visits):
+        index, name = int(place.partition(".")[0]), layer_name(place, layer)
+        if weights and not isinstance(layer, nn.Container):
+            own = np.concatenate([gradients[f"{place}.{array}"] for array in weights], axis=None)
+            matrix = weights.get("W", np.zeros(1))
             alike = is_hidden and matrix.shape[-1] > 1 and np.allclose(matrix, matrix[..., :1], atol=1e-7)
+            size = np.sqrt(np.square(own, dtype="f8").mean())
             signs.append(LayerHealth(index, name, gradient=float(size), alike=alike))
             is_hidden = True
         elif isinstance(layer, nn.ReLU):
@@ -104,7 +105,7 @@ def diagnose(signs: list[LayerHealth], *, trained: bool) -> list[str]:
 def warn_before(model: Model, inputs: NDArray[Any], labels: NDArray[Any], init: str) -> None:
     """Log why a network that starts like this will not learn. A start that cannot go wrong is not
     examined."""
-    can_saturate = any(isinstance(layer, nn.Sigmoid | nn.Tanh) for layer in model.network.layers)
+    can_saturate = any(isinstance(layer, nn.Sigmoid | nn.Tanh) for layer in model.network.walk())
     if can_saturate or init not in _RANDOM_STARTS:
         for problem in diagnose(vital_signs(model, inputs, labels), trained=False):
             log.warning("Warning: %s", problem)

@@ -136,7 +136,7 @@ def _fitted(convolutions: tuple[nn.Layer, ...], shape: nn.Shape) -> list[nn.Laye
         if not (isinstance(layer, Pool) and min(layer.window.positions(shape)) < 2):
             layers.append(layer)
             shape, _ = layer.declare(shape)
-    if shape[0] * shape[1] > MOST_POSITIONS:
+    if len(shape) == 3 and shape[0] * shape[1] > MOST_POSITIONS:
         side = math.isqrt(MOST_POSITIONS)
         layers.append(nn.MaxPool((-(-shape[0] // side), -(-shape[1] // side))))
     return layers

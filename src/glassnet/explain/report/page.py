@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from glassnet import nn
 from glassnet.data import Dataset
 from glassnet.errors import GlassnetError
 from glassnet.explain.curves import learning_curves
@@ -137,11 +138,15 @@ def _drawn(panels: Iterable[Panel]) -> list[Drawn]:
 
 
 def _layers(model: Model) -> list[tuple[str, str, int]]:
-    layout = model.layout
-    rows = enumerate(zip(model.network.layers, layout.shapes[1:], layout.parameters.specs, strict=True))
+    leaves = model.network.leaves(model.layout.shapes[0])
+    declared = ((layer_name(name, layer), *layer.declare(given)) for name, layer, given in leaves)
     return [
-        (layer_name(index, layer), " x ".join(map(str, shape)), sum(spec.size for spec in specs.values()))
-        for index, (layer, shape, specs) in rows
+        (
+            name,
+            " x ".join(map(str, shape)),
+            sum(s.size for s in specs.values() if not isinstance(s, nn.Statistic)),
+        )
+        for name, shape, specs in declared
     ]
 
 
