@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -213,6 +214,10 @@ def test_csv_of_features_with_decimal_commas_and_named_classes(tmp_path):
         ("label,a\n" + "0,1\n1,2\n" * 20 + "n/a,3", "line 42 has the label 'n/a' among numbers"),
         ("0,n/a,1.5\n1,2,2.5\n", "line 1, column 2: 'n/a'"),
         ("label;a;b\n0;1,5;1.200\n1;2;900", "line 2: '1.200' has a point"),
+        ("a,b\n" + "".join(f"0.{n},{n * n}\n" for n in range(8)), "which column holds the labels"),
+        ("label,a\n0,1\n1,2\nNaN,3", "line 4 has the label 'NaN' among numbers"),
+        ("label,a,split\n0,1,train\n1,2,extra", "line 3 has 'extra' for a split"),
+        ("label,pixels\n0," + "1 " * 64 + "\n1," + "1 " * 65, "line 3 has 65 pixels, not 64"),
         ("", "is empty"),
         ("cat\ndog\ncat", "no columns of numbers"),
     ],
@@ -253,6 +258,23 @@ def test_download_passes_over_bad_mirrors_and_happens_once(mirror):
     assert len(load_data("mnist").test) == 1000
     mirror("missing")
     assert len(load_data("mnist").train) == 5000
+
+
+def test_cifar10_by_name(mirror, tmp_path, monkeypatch):
+    folder = tmp_path / "cifar-10-batches-bin"
+    folder.mkdir()
+    (folder / "batches.meta.txt").write_text("plane\ncar\n\n")
+    for name, label in (("data_batch_1", 1), ("data_batch_2", 0), ("test_batch", 1)):
+        (folder / f"{name}.bin").write_bytes(bytes([label]) + bytes([9] * 1024 + [8] * 1024 + [7] * 1024))
+    packed = Path(shutil.make_archive("good/cifar-10-binary", "gztar", tmp_path, folder.name))
+    monkeypatch.setitem(downloads.MD5, "cifar10", [hashlib.md5(packed.read_bytes()).hexdigest()])
+    mirror("good")
+    monkeypatch.setitem(downloads.MIRRORS, "cifar10", downloads.MIRRORS["mnist"])
+    for _ in range(2):
+        data = load_data("cifar10")
+        assert (data.name, data.classes, len(data.test)) == ("cifar10", ("plane", "car"), 1)
+        assert_holds(data.train, np.tile(np.uint8([9, 8, 7]), (2, 32, 32, 1)), [1, 0])
+        packed.unlink(missing_ok=True)
 
 
 def test_a_failed_download_says_why_and_keeps_nothing(mirror, tmp_path):

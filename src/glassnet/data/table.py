@@ -28,8 +28,8 @@ _ASIDE = re.compile(
     r"|(.*_|image|row)?id|id_.*|notes?|comments?|remarks?"
 )
 _NO_DATA = re.compile(r"(?i)submission|readme|licen[cs]e|requirements")
-_ENCODINGS = ["utf_8", "utf_16", "cp1252"]  # A few names are too little text to tell more code pages apart.
-_MESS = 0.8  # a column of accented names is far messier than the prose that the default is for
+# A column of names is too little like prose to tell more code pages apart, or to be judged by its messiness.
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _GLANCE = 60
 _OPEN_QUOTE = re.compile(r'(?:^|[\t;|,]) *"(?:[^"]|"")*+$')
 
@@ -142,7 +142,9 @@ def _encoding(path: Path) -> str:
 
     if path.stat().st_size > MAX_BYTES:
         raise GlassnetError(f"{path} is over {MAX_BYTES >> 30} GB. Save its numbers as .npz.")
-    if (best := charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=_MESS).best()) is None:
+    if (
+        best := charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=math.inf).best()
+    ) is None:
         raise _not_text(path)
     return best.encoding
 

@@ -91,7 +91,8 @@ def _number_labels(
 
 
 def class_name(value: object) -> str:
-    return composed(value.decode(errors="replace") if isinstance(value, bytes) else str(value))
+    text = value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+    return composed(text).replace("\N{NO-BREAK SPACE}", " ")
 
 
 def _as_inputs(parts: Mapping[str, Examples], columns: tuple[str, ...]) -> dict[str, NDArray[Any]]:

@@ -133,12 +133,12 @@ class Sheet:
         return [at for at in columns if at not in out]
 
     def _is_split(self, at: int) -> bool:
-        if self._sample[0][at][:1].isdigit() or not all(
-            split_named(cell) for cell in self._cells(at) if cell
-        ):
+        if self._sample[0][at][:1].isdigit():
             return False
-        is_headed = bool(self.header) and self.header[at] in SPLIT_HEADINGS
-        return is_headed or len({split_named(cell) for cell in self._cells(at) if cell}) > 1
+        splits = {split_named(cell) for cell in self._cells(at) if cell}
+        if self.header and self.header[at] in SPLIT_HEADINGS:
+            return any(splits)
+        return len(splits) > 1 and None not in splits
 
     @cached_property
     def _counting(self) -> set[int]:
@@ -198,12 +198,13 @@ class Sheet:
         ]
         if len(whole) == 2:
             # A corner pixel is nearly always 0, or else takes many values.
+            most_classes = max(len(rows) / 4, min(10, 0.6 * len(rows)), 3)
             whole = [
                 at
                 for at in whole
-                if ends[at].count(0) < 0.9 * len(rows) and len(set(ends[at])) <= max(10, len(rows) / 4)
+                if ends[at].count(0) < 0.9 * len(rows) and len(set(ends[at])) <= most_classes
             ]
-        if len(whole) != 1:
+        if len(whole) != 1 or (len(rows) > 5 and self._are_distinct(whole[0])):
             raise unclear
         return whole[0]
 

@@ -1,5 +1,6 @@
 """A data set in CSV files with an example on each row: its label, and its pixels or features."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,8 @@ from glassnet.data.sources.number_columns import Columns, Sheet, running_numbers
 from glassnet.data.sources.number_parsing import parse
 from glassnet.data.table import Table, number_in
 from glassnet.errors import GlassnetError
+
+_MISSING = re.compile(r"(?i)nan|-?inf|n/?a|null|\?|#.+[!?a]")  # as pandas, R and spreadsheets write it
 
 
 def load_one(table: Table) -> Dataset:
@@ -113,13 +116,14 @@ def _examples(
 ) -> dict[str, Examples]:
     names, which = np.unique(labels, return_inverse=True)
     values = np.array([number_in(name) for name in names], float)[which]
+    is_word = np.isnan(values) & np.array([not _MISSING.fullmatch(name) for name in names])[which]
     parts = {}
     for split in dict.fromkeys(splits.tolist()):
         rows = np.flatnonzero(splits == split)
         if split != "train" and set(labels[rows].tolist()) <= {"", "?"}:
             pass_over(f"{counted(len(rows), f'{split} row')} of {sheet.table.path.name}", "no labels")
             continue
-        is_numbered = np.isnan(values[rows]).mean() < 0.05
+        is_numbered = is_word[rows].mean() < 0.05
         for row in rows[np.isnan(values[rows]) if is_numbered else labels[rows] == ""][:1].tolist():
             fault = f"the label {str(labels[row])!r} among numbers" if labels[row] else "no label"
             raise sheet.fault(row, f"has {fault}. Mend or remove it")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from glassnet.data.dataset import PictureFile
 from glassnet.data.listing import folded, is_picture_name
+from glassnet.data.sources.arrays import class_name
 from glassnet.data.sources.findings import counted, pass_over
 from glassnet.data.sources.names import is_part, split_named, splits_named, subject
 from glassnet.data.sources.picture_files import Listed
@@ -24,9 +25,6 @@ from glassnet.errors import GlassnetError
 
 _CORNERS = (("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"))
 _CORNER_AND_SIZE = (("x", "y", "w", "h"), ("x", "y", "width", "height"), ("left", "top", "width", "height"))
-_FLAGS = {"0": False, "0.0": False, "0,0": False, "false": False, "": False} | dict.fromkeys(
-    ("1", "1.0", "1,0", "true"), True
-)
 _MEASURES = ("width", "height", "text", "caption", "url")
 _WIDEST = 600  # columns, with one for each class; more are pixels
 _GLANCE = 30  # rows
@@ -45,7 +43,8 @@ class PictureTable:
     def __init__(self, table: Rows, pictures: Pictures, start: int, file: int) -> None:
         self.path, self._pictures, self._file = table.path, pictures, file
         rows = list(table.rows())
-        self._titles = rows[start - 1][1] if start else []
+        above = [cells for _, cells in rows[:start]]  # the header, and perhaps a title or a row of units
+        self._titles = max(above, key=lambda cells: sum(cell[:1].isalpha() for cell in cells), default=[])
         self._header = headings(self._titles)
         # Where two files were joined, the header comes again.
         self._rows = [(number, cells) for number, cells in rows[start:] if cells != self._titles]
@@ -93,7 +92,7 @@ class PictureTable:
             self._rows, paths, labels, splits, self._boxes(), strict=True
         ):
             if label:
-                listed.append(Listed(split or "train", label, PictureFile(path, box)))
+                listed.append(Listed(split or "train", class_name(label), PictureFile(path, box)))
             elif label is not None and split in (None, "train") and any(labels):
                 raise self._fault(number, "needs both a file and a label. Fill it in, or remove the row")
         if listed and len(listed) < len(paths):
@@ -115,7 +114,7 @@ class PictureTable:
             return [self.split] * len(self._rows)
         cells = self._column(self._split_column)
         if self._header[self._split_column] == "is_valid":  # as fastai has it
-            return ["valid" if _FLAGS.get(cell.lower()) else "train" for cell in cells]
+            return ["valid" if _flag(cell) else "train" for cell in cells]
         splits = splits_named(cells)
         for (number, _), cell in zip(self._rows, cells, strict=True):
             if cell and not splits[cell]:
@@ -162,10 +161,16 @@ class PictureTable:
 
     def _one_hot(self, columns: list[int]) -> Labels | None:
         """From a column for each class, as in Roboflow's _classes.csv."""
-        flags = {at: [_FLAGS.get(cell.lower()) for cell in self._column(at)] for at in columns}
-        flags = {at: own for at, own in flags.items() if None not in own}
+        flags = {at: [_flag(cell) for cell in self._column(at)] for at in columns}
+        flags = {at: own for at, own in flags.items() if own.count(None) <= len(own) / 5}
         if len(flags) < 2 or any(not is_aside(self._header[at]) for at in columns if at not in flags):
             return None
+        for at, own in flags.items():
+            if None in own and column_named(self._header, LABEL_HEADINGS) is None:
+                raise self._fault(
+                    self._rows[own.index(None)][0],
+                    f"has neither 0 nor 1 for {self._titles[at]!r}. Mend or remove that row",
+                )
         names = [self._titles[at] for at in flags]
         marked = [list(itertools.compress(names, row)) for row in zip(*flags.values(), strict=True)]
         several = [number for (number, _), own in zip(self._rows, marked, strict=True) if len(own) > 1]
@@ -225,6 +230,12 @@ class PictureTable:
             _box(f"{self.path}, line {number}", [cells[at] for at in columns if at < len(cells)], is_sized)
             for number, cells in self._rows
         ]
+
+
+def _flag(cell: str) -> bool | None:
+    if (word := cell.lower()) in ("", "true", "false"):
+        return word == "true"
+    return {0.0: False, 1.0: True}.get(number) if (number := number_in(cell)) is not None else None
 
 
 def _id_column(rows: list[list[str]], pictures: Pictures) -> int | None:
