@@ -142,6 +142,7 @@ def test_every_sample_format_is_predicted_and_loaded(home, shared_data, tmp_path
     [
         (["train", "mnsit"], 1, "one of: sample, mnist"),
         (["train", "--lr", "1e9", "--recipe", "mlp"], 1, "learning rate"),
+        (["train", "--epochs", "1e308"], 1, "at most"),
         (["train", "--hidden", "50x50"], 2, "like 50,50"),
         (["test", "nothing", "sample"], 1, "no model file"),
     ],

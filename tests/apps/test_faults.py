@@ -58,6 +58,12 @@ def test_two_runs_at_once_keep_both_models(tmp_path):
     assert [load_model(tmp_path / name).record["seed"] for name in names] == [1, 2]
 
 
+def test_a_run_that_is_killed_before_its_first_checkpoint_leaves_nothing(tmp_path):
+    kill = "from glassnet.training import loop; import os; loop.advanced = lambda *_: os.kill(os.getpid(), 9)"
+    done = subprocess.run([sys.executable, "-c", f"{kill}; import glassnet.__main__", *TRAIN], cwd=tmp_path)
+    assert done.returncode == -9 and not list(tmp_path.iterdir())
+
+
 def test_kills_at_random_moments_end_in_the_same_model(tmp_path):
     options = ["train", "--recipe", "softmax", "--epochs", "150", "--batch-size", "500"]
     run(tmp_path, *options, "--out", "once")

@@ -1,3 +1,4 @@
+import copy
 import json
 import pickle
 from dataclasses import dataclass, replace
@@ -14,7 +15,7 @@ from glassnet.backbones.graph import open_session
 from glassnet.data import Dataset, Split
 from glassnet.data.fingerprints import Learned, fingerprints
 from glassnet.data.preparation import Preparation
-from glassnet.model import Alphabet, Calibration, Classes, Model, export
+from glassnet.model import Alphabet, Calibration, Classes, Model, Record, export
 from glassnet.model.evaluation import evaluate, wilson_interval
 
 EVERY_LAYER = nn.Network(
@@ -60,7 +61,9 @@ def lit(places, labels, brightness=255):
 def test_a_saved_model_comes_back_the_same_and_saves_the_same_bytes(tmp_path):
     strided = np.arange(12, dtype="f4").reshape(3, 4).T
     model = random_model(
-        calibration=Calibration(0.5, 0.7), record={"seed": np.int64(3)}, optimiser={"velocity": strided}
+        calibration=Calibration(0.5, 0.7),
+        record=Record(other={"seed": np.int64(3)}),
+        optimiser={"velocity": strided},
     )
     model.save(tmp_path / "a")
     loaded = load_model(tmp_path / "a")
@@ -69,6 +72,46 @@ def test_a_saved_model_comes_back_the_same_and_saves_the_same_bytes(tmp_path):
     assert loaded.predict(PICTURES) == model.predict(PICTURES)
     assert loaded.record == {"seed": 3}
     np.testing.assert_array_equal(loaded.optimiser["velocity"], strided)
+
+
+def test_weights_cannot_be_edited_behind_the_kernels_back():
+    own = random_model().parameters.copy()
+    model = random_model(parameters=own)
+    many = np.tile(PICTURES, (100, 1, 1, 1))
+    before = model.logits(many)
+    own[:] = 0
+    for each in (model, copy.deepcopy(model), pickle.loads(pickle.dumps(model, 4))):
+        with pytest.raises(ValueError, match="read-only"):
+            each.parameters[0] = 1
+        np.testing.assert_array_equal(each.logits(many), before)
+    assert not copy.replace(model, parameters=own).logits(many).any()
+
+
+def test_a_file_is_never_written_under_another_kinds_name(tmp_path):
+    with pytest.raises(GlassnetError, match=r"does not end in \.onnx"):
+        random_model().export(tmp_path / "a.html")
+    with pytest.raises(GlassnetError, match=r"ending \.safetensors"):
+        random_model().save(tmp_path / "a.ONNX")
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_part_of_ones_own_that_would_come_back_different_is_not_written(tmp_path):
+    class Weighted(nn.CrossEntropy):
+        def __init__(self, weight=1):
+            super().__init__()
+            self.weight = weight
+
+        def probabilities(self, logits):
+            return super().probabilities(self.weight * logits)
+
+    with pytest.raises(GlassnetError, match="weight as a field"):
+        random_model(loss=Weighted(3)).save(tmp_path / "a")
+    with pytest.raises(GlassnetError, match="probabilities in its own way"):
+        random_model(loss=Weighted(3)).export(tmp_path / "a.onnx")
+    with pytest.raises(GlassnetError, match="Rename it"):
+        random_model(nn.Network(type("ReLU", (Double,), {})(), nn.Flatten(), nn.Dense(3))).save(
+            tmp_path / "a"
+        )
 
 
 def test_a_users_layer_is_built_only_from_the_class_given(tmp_path):
@@ -178,6 +221,18 @@ def test_calibration_recovers_a_known_temperature(temperature):
     labels = (logits + random.gumbel(size=logits.shape)).argmax(axis=1)
     fitted = Calibration.fit(logits * temperature, labels, nn.CrossEntropy())
     assert fitted.temperature == pytest.approx(temperature, rel=0.07)
+
+
+def test_the_temperature_is_the_one_that_scipy_finds():
+    from scipy.optimize import minimize_scalar
+    from scipy.special import log_softmax
+
+    random = np.random.default_rng(0)
+    logits = random.normal(0, 5, (200, 3))
+    labels = (logits / 3 + random.gumbel(size=logits.shape)).argmax(axis=1)
+    targets = np.where(np.eye(3)[labels], 201, 1 / 2)
+    best = minimize_scalar(lambda t: -(targets * log_softmax(logits / t, axis=1)).sum(), bounds=(0.1, 10)).x
+    assert Calibration.fit(logits, labels, nn.CrossEntropy()).temperature == pytest.approx(best, rel=0.02)
 
 
 def test_four_right_answers_do_not_make_a_model_certain():

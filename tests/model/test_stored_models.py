@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from safetensors import safe_open
 
 from glassnet import load_data, load_model, train
 from glassnet.model.migration import FORMAT
@@ -29,6 +30,15 @@ def test_a_stored_model_gives_its_stored_answers(folder, kind, tmp_path):
     )
     inputs = model.inputs_of(load_data().test.take(np.arange(len(expected))))
     np.testing.assert_allclose(model.probabilities(inputs), expected, atol=5e-3 if model.backbone else 1e-4)
+
+
+@pytest.mark.parametrize("kind", ["pixels", "checkpoint"])
+def test_nothing_of_a_format_1_record_is_lost(kind, tmp_path):
+    record = json.loads(json.dumps(dict(opened("format-1", kind, tmp_path).record)))
+    with safe_open(tmp_path / kind, "np") as file:
+        stored = json.loads(file.metadata()["glassnet"])["record"]
+    assert stored.pop("holding").items() <= record.pop("holdout").items()
+    assert {"test_curve": False} | record == stored
 
 
 @pytest.mark.parametrize("folder", FORMATS)

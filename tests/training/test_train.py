@@ -1,4 +1,5 @@
-from dataclasses import replace
+import math
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pytest
@@ -7,8 +8,10 @@ from PIL import Image
 from glassnet import GlassnetError, load_data, load_model, nn, train
 from glassnet.data import Dataset, Split
 from glassnet.data.dataset import PictureFile
+from glassnet.model import Calibration
 from glassnet.model.evaluation import evaluate
 from glassnet.training.defaults import choose_recipe
+from glassnet.training.recipe import Recipe
 
 QUICK = {"recipe": "mlp", "hidden": (32,), "epochs": 4, "lr": 0.01}
 
@@ -30,6 +33,23 @@ def test_the_default_learns_the_sample_and_its_record_agrees_with_a_test(digits)
     assert score.probabilities.max(axis=1).mean() == pytest.approx(score.accuracy, abs=0.02)
     noise = np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8)
     assert not any(answer.sure for answer in model.predict([noise, Image.new("L", (99, 99), 255)]))
+
+
+def test_confidence_is_calibrated_on_examples_that_were_not_learned(digits):
+    model = train(digits, **QUICK)
+    unseen = digits.train.take(np.flatnonzero(~model.learned.includes(digits.train)))
+    assert len(unseen) == model.record.calibrated_on == 500
+    assert model.calibration == Calibration.fit(model.logits_of(unseen), unseen.labels, model.loss)
+    assert model.record.run.steps_per_epoch == math.ceil(4500 / 128)
+
+    whole = train(digits, valid=0, **QUICK)
+    assert whole.learned.includes(digits.train).all()
+    assert (whole.calibration, whole.record.calibrated_on) == (Calibration(), 0)
+
+
+def test_a_small_set_is_calibrated_on_a_part_and_then_learned_whole(digits, whole):
+    model = train(replace(whole, test=digits.test), **QUICK)
+    assert (model.record.calibrated_on, model.record.refitted) == (pytest.approx(200, abs=3), 1000)
 
 
 def test_the_test_split_steers_nothing(digits):
@@ -74,6 +94,58 @@ def test_a_finished_model_trains_further_and_never_scores_what_it_has_learned(di
     assert further.record["accuracy"]["test"] > evaluate(first, digits).accuracy
 
 
+def test_a_checkpoint_is_refused_once_its_labels_have_changed(digits):
+    stopped, labels = train(digits, progress=lambda now: True, valid=0, **QUICK), digits.train.labels.copy()
+    labels[[0, 1]] = labels[[1, 0]]
+    with pytest.raises(GlassnetError, match="Labels have changed"):
+        train(replace(digits, train=Split(digits.train.inputs, labels)), resume=stopped)
+    with pytest.raises(GlassnetError, match="Labels have changed"):
+        train(replace(digits, classes=digits.classes[::-1]), resume=stopped)
+
+
+def test_training_further_on_only_some_classes_is_refused(digits, whole):
+    some = Dataset(digits.classes, digits.test.take(np.flatnonzero(digits.test.labels < 8)))
+    with pytest.raises(GlassnetError, match="no examples of 8, 9, which the model would forget"):
+        train(some, resume=train(whole, **QUICK))
+
+
+def test_numpys_numbers_are_settings_like_any_other(whole, tmp_path):
+    train(
+        whole, "mlp", out=tmp_path / "a", seed=1, hidden=(8,), batch_size=32, epochs=1, lr=0.5**7, valid=0.25
+    )
+    numbers = {
+        "seed": np.uint8(1),
+        "batch_size": np.int64(32),
+        "epochs": np.int32(1),
+        "lr": np.float32(0.5**7),
+    }
+    train(whole, "mlp", out=tmp_path / "b", hidden=np.array([8]), valid=np.float32(0.25), **numbers)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+
+
+def test_a_recipes_name_decides_nothing(whole):
+    plain, named = (train(whole, Recipe(name, epochs=1)) for name in ("mine", "transfer"))
+    np.testing.assert_array_equal(plain.parameters, named.parameters)
+
+
+@dataclass(frozen=True)
+class Squared(nn.Loss):
+    scale: float = 1.0
+
+    def cost(self, logits, targets):
+        misses = logits - np.eye(logits.shape[1], dtype="f4")[targets]
+        return self.scale / 2 * (misses**2).sum(axis=1), self.scale * misses
+
+
+def test_a_model_with_a_loss_of_ones_own_opens_and_resumes(whole, tmp_path):
+    train(whole, loss=Squared(0.5), out=tmp_path / "a", progress=lambda now: True, **QUICK)
+    with pytest.raises(GlassnetError, match=r"layers=\[Squared\]"):
+        load_model(tmp_path / "a")
+    resumed = train(whole, resume=load_model(tmp_path / "a", layers=[Squared]))
+    assert resumed.loss == Squared(0.5)
+    np.testing.assert_array_equal(resumed.parameters, train(whole, loss=Squared(0.5), **QUICK).parameters)
+
+
 def test_a_small_class_is_not_drowned(digits, monkeypatch):
     def only(split, fours, nines):
         return split.take(
@@ -111,6 +183,12 @@ def test_the_default_recipe_for_picture_files(count, side, channels, expected):
         ({"network": nn.Network(nn.Flatten(), nn.Dense(3))}, r"Dense\(10\)"),
         ({"recipe": "fats"}, "Choose softmax"),
         ({"split": (60, 20, 20)}, "in one piece"),
+        ({"epochs": 1e308}, "at most 10,000,000"),
+        ({"epochs": 1e7, "batch_size": 1}, "fewer epochs"),
+        ({"epochs": "3"}, "epochs is a str, but it must be a number"),
+        ({"lr": 1e308}, "learning rate"),
+        ({"seed": 1.5}, "whole number"),
+        ({"out": "model.onnx"}, "Export writes ONNX"),
         ({"valid": 10}, "such as 0.1"),
         ({"seed": -1}, "whole number from 0"),
         ({"weights": "w.safetensors", "recipe": "fast"}, "no backbone"),

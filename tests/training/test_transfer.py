@@ -8,8 +8,9 @@ import pytest
 from PIL import Image, ImageOps
 from sklearn.kernel_ridge import KernelRidge
 
-from glassnet import load_data, load_model, train
+from glassnet import GlassnetError, load_data, load_model, train
 from glassnet.backbones import Backbone, dinov2
+from glassnet.backbones.graph import open_session
 from glassnet.data import PictureFile, Split
 from glassnet.data.duplicates import find_groups
 from glassnet.model.evaluation import evaluate
@@ -83,6 +84,37 @@ def test_the_manuals_onnx_lines_give_predicts_answers(folders, rubbish, tmp_path
             assert float(confidence) == pytest.approx(
                 answer.confidence, abs=0.05 if file == "large.jpg" else 1e-3
             )
+
+
+def test_the_export_answers_alike_for_a_picture_alone_and_in_a_batch(rubbish, tmp_path):
+    root, model = rubbish
+    model.export(tmp_path / "model.onnx")
+    session, files = open_session((tmp_path / "model.onnx").read_bytes()), sorted(root.glob("test/*/*"))[::6]
+    pictures = np.stack([model.preparation.prepare(file) for file in files])
+    together = session.run(None, {"pictures": pictures})[0]
+    alone = np.concatenate([session.run(None, {"pictures": picture[None]})[0] for picture in pictures])
+    np.testing.assert_allclose(together, alone, atol=1e-6)
+    expected = [list(answer.probabilities.values()) for answer in model.predict(files)]
+    np.testing.assert_allclose(together, expected, atol=1e-3)
+
+
+def test_resuming_on_a_few_new_photos_is_refused_and_on_all_it_keeps_what_it_knew(folders, rubbish, tmp_path):
+    root, model = rubbish
+    new = folders / "trashnet" / "test"
+    with pytest.raises(GlassnetError, match=r"no examples of paper.*Give all"):
+        train(gather(new, tmp_path, cardboard=3, glass=3), resume=model)
+    with pytest.raises(GlassnetError, match=r"0 of the 60 pictures.*Give all"):
+        train(gather(new, tmp_path, paper=3), resume=model)
+    further = train(gather(root / "train", tmp_path, cardboard=20, glass=20, paper=20), resume=model)
+    assert further.record.refitted == 69
+    assert evaluate(further, load_data(root)).accuracy >= model.record["accuracy"]["test"] - 0.04
+
+
+def test_a_refit_balances_its_classes_once(folders, tmp_path):
+    data = load_data(gather(folders / "trashnet" / "train", tmp_path, glass=20, paper=6))
+    refitted, direct = train(data), train(data, valid=0)
+    assert refitted.record.refitted and any(refitted.record.offsets)
+    np.testing.assert_array_equal(refitted.parameters, direct.parameters)
 
 
 @pytest.mark.parametrize("count", [2, 5])

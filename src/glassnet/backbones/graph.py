@@ -1,7 +1,7 @@
 """Writing an ONNX graph one operation at a time, and running it."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,7 +20,8 @@ type Signature = Mapping[str, tuple[int, Sequence[int | str]]]
 class Graph:
     """Values are known by their names. An input that is not a name becomes a constant."""
 
-    def __init__(self) -> None:
+    def __init__(self, prefix: str = "") -> None:
+        self._prefix = prefix
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
 
@@ -28,12 +29,22 @@ class Graph:
         return self.op_with_outputs(1, kind, *inputs, **attributes)[0]
 
     def op_with_outputs(self, count: int, kind: str, *inputs: Any, **attributes: Any) -> list[str]:
-        outputs = [f"{kind}_{len(self._nodes)}_{index}" for index in range(count)]
+        outputs = [f"{self._prefix}{kind}_{len(self._nodes)}_{index}" for index in range(count)]
         self._nodes.append(helper.make_node(kind, [self._named(x) for x in inputs], outputs, **attributes))
         return outputs
 
     def name(self, value: str, name: str) -> None:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
+
+    def one_by_one(self, batch: str, kind: int, build: Callable[[Graph, str], str]) -> str:
+        """The floats that `build` makes of each member of `batch`, as a batch of one, stacked again."""
+        body = Graph(f"{self._prefix}each_{len(self._nodes)}_")
+        member = f"{body._prefix}member"
+        result = body.op("Squeeze", build(body, body.op("Unsqueeze", member, [0])), [0])
+        inputs = [helper.make_tensor_value_info(member, kind, None)]
+        outputs = [helper.make_tensor_value_info(result, FLOAT, None)]
+        graph = helper.make_graph(body._nodes, "one", inputs, outputs, body._constants)
+        return self.op("Scan", batch, body=graph, num_scan_inputs=1)
 
     def _named(self, value: Any) -> str:
         if isinstance(value, str):
@@ -41,7 +52,9 @@ class Graph:
         array = np.asarray(value)
         if array.dtype.kind == "f":
             array = array.astype(np.float32)
-        self._constants.append(numpy_helper.from_array(array, f"constant_{len(self._constants)}"))
+        self._constants.append(
+            numpy_helper.from_array(array, f"{self._prefix}constant_{len(self._constants)}")
+        )
         return self._constants[-1].name
 
     def to_bytes(self, inputs: Signature, outputs: Signature, metadata: Mapping[str, str] = {}) -> bytes:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glassnet.arguments import checked
 from glassnet.errors import GlassnetError
 from glassnet.explain.view import COLOURS, Panel, View, table
 
@@ -188,6 +189,7 @@ def _draw(axes: Axes, trials: list[Trial], along: str, measure: str) -> None:
     axes.grid()
 
 
+@checked
 def gradient_cost(
     depths: Sequence[int] = range(1, 11),
     widths: Sequence[int] = (2, 3, 4, 6, 8, 12, 16, 32),

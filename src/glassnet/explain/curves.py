@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from glassnet.arguments import checked
 from glassnet.errors import GlassnetError
 from glassnet.explain.samples import SPLIT_WORDS
 from glassnet.explain.view import COLOURS, GREY, Panel, View, literal, table
@@ -89,6 +90,7 @@ class Curves(View):
         return table([["run", "split", "epochs", "cost", "accuracy"], *rows])
 
 
+@checked
 def learning_curves(runs: Model | Mapping[str, Model | History], *, test: bool = False) -> Curves:
     """The curves of one model, or of several by name. A `Diverged` run's history can stand for its model.
 

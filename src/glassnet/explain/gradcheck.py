@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from glassnet import nn
+from glassnet.arguments import checked
 from glassnet.errors import GlassnetError
 from glassnet.explain.differences import STEP, TOLERANCE, errors_by_step, slopes_beside, step_panel
 from glassnet.explain.view import BLUE, GREY, RED, Panel, View, table
@@ -95,6 +96,7 @@ class GradientCheck(View):
         )
 
 
+@checked
 def check_gradient(
     network: nn.Network | nn.Layer,
     shape: nn.Shape = (28, 28, 1),

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from glassnet.arguments import checked
 from glassnet.data import Dataset
 from glassnet.explain.examples import training_sample
 from glassnet.explain.view import BLUE, RED, Panel, View, mark_powers, table
@@ -80,6 +81,7 @@ class Health(View):
         return f"{table([['layer', 'saturated', 'dead', 'gradient'], *rows])}\n\n{self.verdict}"
 
 
+@checked
 def check_health(model: Model, data: Dataset) -> Health:
     """From one training pass over a few hundred of the training examples. A backbone is frozen, and left
     out."""

@@ -10,6 +10,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.arguments import checked
 from glassnet.data import Dataset, Split
 from glassnet.data.dataset import Indices, shuffled_by_class
 from glassnet.data.duplicates import find_groups
@@ -109,6 +110,7 @@ class Suspects(View):
         )
 
 
+@checked
 def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) -> Suspects:
     """Ranks the training labels by cross-validation. If `model` has a backbone, the judges use it too.
 

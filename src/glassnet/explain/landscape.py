@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet import nn
+from glassnet.arguments import checked
 from glassnet.data import Dataset
 from glassnet.errors import GlassnetError
 from glassnet.explain.examples import training_sample
@@ -136,6 +137,7 @@ def draw_contours(axes: Axes, across: Array, up: Array, costs: Array) -> None:
     axes.set(xlim=across[[0, -1]], ylim=up[[0, -1]])
 
 
+@checked
 def two_weight_landscape(
     model: Model,
     data: Dataset,

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.arguments import checked
 from glassnet.data import Dataset
 from glassnet.data.dataset import Indices
 from glassnet.explain.tiles import as_rgb, in_rows, tile_panel
@@ -173,6 +174,7 @@ class Mistakes(View):
         )
 
 
+@checked
 def find_mistakes(model: Model, data: Dataset) -> Mistakes:
     """On the test split if there is one, else on all the data, leaving out what the model learned from."""
     return Mistakes(evaluate(model, data, allow_learned=True))

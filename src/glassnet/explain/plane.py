@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from glassnet.arguments import checked
 from glassnet.data import Dataset
 from glassnet.errors import GlassnetError
 from glassnet.explain.examples import training_sample, training_split
@@ -78,6 +79,7 @@ class Plane(View):
         )
 
 
+@checked
 def run_plane(
     model: Model, data: Dataset, *, grid: int = 25, progress: Callable[[Progress], object] | None = None
 ) -> Plane:

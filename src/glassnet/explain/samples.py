@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from glassnet.arguments import checked
 from glassnet.data import Dataset
 from glassnet.data.dataset import Indices
 from glassnet.errors import GlassnetError
@@ -65,6 +66,7 @@ class Sample(View):
         return [tile_panel(title, alt, [[as_rgb(split.inputs[self.index])]])]
 
 
+@checked
 def show(
     data: Dataset, index: int | None = None, *, split: str = "train", label: str | None = None, seed: int = 0
 ) -> Samples | Sample:

@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from glassnet.arguments import checked
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
 
@@ -68,6 +69,7 @@ class View:
         """A matplotlib figure of all the panels."""
         return figure_of(self.panels())
 
+    @checked
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write the figure as .png, .svg or .pdf."""
         form = figure_format(Path(path))

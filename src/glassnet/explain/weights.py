@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from glassnet import nn
+from glassnet.arguments import checked
 from glassnet.errors import GlassnetError
 from glassnet.explain.examples import class_number
 from glassnet.explain.tiles import Rgb, diverging, folded, in_rows, tile_panel
@@ -102,6 +103,7 @@ class WeightPictures(View):
         )
 
 
+@checked
 def weight_pictures(model: Model, label: str | None = None, *, raw: bool = False) -> WeightPictures:
     """One picture for each output of a network without hidden layers, the hidden units that speak most for
     each class (or for the class `label`), or the filters of a convolution or backbone.

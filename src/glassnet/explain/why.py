@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.arguments import checked
 from glassnet.data import PictureFile
 from glassnet.data.drawing_style import border
 from glassnet.data.workers import in_parallel
@@ -142,6 +143,7 @@ def _draw_features(axes: Axes, values: Array, meaning: str) -> None:
     axes.invert_yaxis()
 
 
+@checked
 def why_this_answer(model: Model, picture: Picture | PictureFile, label: str | None = None) -> Why:
     """Covers each part of a picture (or each value of a row) in turn, and sees what becomes of the answer.
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import llvmlite
 import llvmlite.binding as llvm
 
-from glassnet.errors import loading
+from glassnet.errors import GlassnetError, loading
 from glassnet.files import atomic_write, cache_folder
 from glassnet.kernels import processor
 
+_WAY_OUT = "Training can do without a compiler, slowly: add --device numpy."
 _lock = threading.Lock()
 _addresses: dict[str, int] = {}
 
@@ -64,10 +65,15 @@ def _cached(symbol: str) -> bytes | None:
 
 def _compile(name: str, constants: tuple[object, ...], symbol: str) -> bytes:
     _announce()
-    with loading("Numba", "Training can do without it, slowly: add --device numpy."):
+    with loading("Numba", _WAY_OUT):
         from glassnet.kernels.compiler import machine_code
 
-    code = machine_code(name, constants, symbol, target_machine())
+    try:
+        code = machine_code(name, constants, symbol, target_machine())
+    except RuntimeError as error:  # which is what LLVM raises
+        raise GlassnetError(
+            f"The kernels cannot be compiled for this processor ({error}). {_WAY_OUT}"
+        ) from error
     with contextlib.suppress(OSError):  # With nowhere to write, the next run compiles again.
         cache_folder("kernels").mkdir(parents=True, exist_ok=True)
         with atomic_write(cache_folder("kernels") / symbol) as file:

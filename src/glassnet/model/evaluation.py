@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.arguments import checked
 from glassnet.data import Dataset, Split
 from glassnet.data.listing import folded
 from glassnet.errors import GlassnetError
@@ -71,6 +72,7 @@ def accuracy_in_words(accuracy: float, count: int) -> str:
     return f"{accuracy:.{places}%} (95% interval {low:.{places}%} to {high:.{places}%}) on {count:,} examples"
 
 
+@checked
 def evaluate(model: Parts, data: Dataset, *, allow_learned: bool = False) -> Evaluation:
     """Score the test split if there is one, else all the data, matching classes by name.
 

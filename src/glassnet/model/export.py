@@ -11,7 +11,7 @@ from glassnet import nn
 from glassnet.backbones.graph import BOOL, FLOAT, UINT8, Graph
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
-from glassnet.model.decoders import Classes
+from glassnet.model.decoders import Alphabet, Maps
 from glassnet.model.parts import Parts
 from glassnet.nn.containers import of_part
 from glassnet.nn.windows import pair
@@ -82,6 +82,17 @@ def export_onnx(model: Parts, path: Path) -> None:
     A classifier's outputs are `probabilities` (n, classes) and `sure` (n,). A reader takes lines of any
     width and gives `probabilities` (n, 1, steps, symbols). The metadata names the classes or the symbols.
     """
+    if path.suffix.lower() != ".onnx":
+        raise GlassnetError(f"{path} does not end in .onnx, and export writes only ONNX. Rename it.")
+    if isinstance(model.decoder, Maps):
+        raise GlassnetError(
+            "This model finds numbers on a page. Only classifiers and readers can be exported."
+        )
+    if type(model.loss).probabilities not in (nn.Loss.probabilities, nn.Logistic.probabilities):
+        raise GlassnetError(
+            f"{type(model.loss).__name__} makes probabilities in its own way, which has no ONNX form. "
+            "Use the model from Python."
+        )
     for layer in model.network.walk():
         if type(layer) not in LAYERS:
             raise GlassnetError(
@@ -90,7 +101,10 @@ def export_onnx(model: Parts, path: Path) -> None:
             )
     graph, layout, shape = Graph(), model.layout, model.preparation.shape
     name, kind = ("pictures", UINT8) if len(shape) == 3 else ("features", FLOAT)
-    inputs = model.backbone.add_to(graph, name) if model.backbone else graph.op("Cast", name, to=FLOAT)
+    if model.backbone:  # It rounds values by their range, which must not take in the rest of a batch.
+        inputs = graph.one_by_one(name, kind, model.backbone.add_to)
+    else:
+        inputs = graph.op("Cast", name, to=FLOAT)
     x = graph.op("Div", graph.op("Sub", inputs, model.preparation.mean), model.preparation.std)
     for index, layer in enumerate(model.network.layers):
         weights = layout.parameters.of_layer(model.parameters, index) | layout.state.of_layer(
@@ -102,7 +116,7 @@ def export_onnx(model: Parts, path: Path) -> None:
         x = graph.op("Neg", graph.op("Softplus", graph.op("Neg", x)))
     graph.name(graph.op("Softmax", x), "probabilities")
 
-    if not isinstance(model.decoder, Classes):
+    if isinstance(model.decoder, Alphabet):
         data = graph.to_bytes(
             {name: (kind, [shape[0], "width", shape[2]])},
             {"probabilities": (FLOAT, [layout.output_shape[0], "steps", model.decoder.outputs])},

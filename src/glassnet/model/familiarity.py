@@ -41,7 +41,7 @@ class Familiarity:
             return None
         spread = np.linspace(0, len(firsts) - 1, min(len(firsts), _MOST_PICTURES)).astype(int)
         points = _unit(embeddings[firsts[spread]].astype(np.float32))
-        folds = np.arange(len(points)) % _FOLDS
+        folds = np.random.default_rng(0).permutation(len(points)) % _FOLDS
         cosines = [points[folds == fold] @ _centres(points[folds != fold]).T for fold in range(_FOLDS)]
         least = np.quantile(np.concatenate([each.max(axis=1) for each in cosines]), 1 - _FAMILIAR_SHARE)
         return cls(_centres(points).astype(np.float16), float(np.clip(least, -1, 1)))

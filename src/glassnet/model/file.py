@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -20,16 +21,30 @@ from glassnet.model.familiarity import Familiarity
 from glassnet.model.migration import FORMAT, upgrade
 from glassnet.model.parts import Parts
 from glassnet.model.record import Record
-from glassnet.nn import Array, Network, loss_from_description
+from glassnet.nn import LAYERS, LOSSES, Array, Layer, Loss, Network, loss_from_description
 from glassnet.nn.description import describe, rebuild
 from glassnet.nn.layout import Packing
 
 _KEY = "glassnet"  # with a second key, safetensors writes them in a different order each time
+_OTHER_KINDS = (
+    *(".onnx", ".pt", ".pth", ".h5", ".keras", ".tflite", ".pkl", ".joblib", ".npy", ".npz", ".mat", ".zip"),
+    *(".csv", ".tsv", ".txt", ".json", ".jsonl", ".xlsx", ".html", ".pdf", ".png", ".jpg", ".svg", ".py"),
+)
 
-Tensors = Mapping[str, NDArray[Any]]
+type Tensors = Mapping[str, NDArray[Any]]
+
+
+def check_suffix(path: Path) -> None:
+    if path.suffix.lower() in _OTHER_KINDS:
+        way_out = "Export writes ONNX; for this file, use" if path.suffix.lower() == ".onnx" else "Use"
+        raise GlassnetError(f"{path} would not be what its name says. {way_out} the ending .safetensors.")
 
 
 def write_model(model: Parts, path: Path) -> None:
+    check_suffix(path)
+    for layer in model.network.walk():
+        _check_storable(layer)
+    _check_storable(model.loss)
     familiarity, layout = model.familiarity and model.familiarity.shareable(), model.layout
     description = {
         "format": FORMAT,
@@ -57,8 +72,23 @@ def write_model(model: Parts, path: Path) -> None:
         if tensor is not None
     }
     text = json.dumps(description, separators=(",", ":"), default=lambda number: number.tolist())
+    path.parent.mkdir(parents=True, exist_ok=True)
     with atomic_write(path) as file:
         file.write(safetensors.numpy.save(tensors, {_KEY: text}))
+
+
+def _check_storable(part: Layer | Loss) -> None:
+    """A file holds a class's name and fields. Anything else would silently come back different."""
+    kind = type(part)
+    if any(ours.__name__ == kind.__name__ and ours is not kind for ours in (*LAYERS, *LOSSES)):
+        raise GlassnetError(f"Your {kind.__name__} has the name of one of glassnet's. Rename it, to save it.")
+    stored = describe(part)
+    for name in (name for name in vars(part) if name not in stored):
+        if not isinstance(getattr(kind, name, None), cached_property):
+            raise GlassnetError(
+                f"{kind.__name__}'s {name} cannot be saved. Make the class a frozen dataclass, with {name} "
+                "as a field."
+            )
 
 
 def read_model[Kind: Parts](kind: type[Kind], path: Path, layers: Sequence[type]) -> Kind:

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.arguments import checked
 from glassnet.errors import GlassnetError
 from glassnet.model.file import read_model, write_model
 from glassnet.model.parts import Parts
@@ -42,10 +43,12 @@ class Model(Parts):
         name = self.record.recipe_name or "of a network"
         return f"<Model {name}: {self.parameters.size:,} weights, {self.decoder.outputs} outputs>"
 
+    @checked
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write one self-contained safetensors file, whole or not at all."""
         write_model(self, Path(path).expanduser())
 
+    @checked
     def export(self, path: str | os.PathLike[str]) -> None:
         """Write one ONNX file, with the normalisation, the backbone and the class names inside."""
         from glassnet.model.export import export_onnx
@@ -101,6 +104,10 @@ class Model(Parts):
         return answers
 
 
+@checked
 def load_model(path: str | os.PathLike[str], layers: Iterable[type[Layer | Loss]] = ()) -> Model:
     """Open a model file. It runs no code: `layers` gives the classes of your own layers and loss, if any."""
-    return read_model(Model, Path(path).expanduser(), list(layers))
+    layers = list(layers)
+    for kind in (kind for kind in layers if not (isinstance(kind, type) and issubclass(kind, Layer | Loss))):
+        raise GlassnetError(f"{kind!r} is not a class of layer or loss. Write, say, layers=[MyLayer].")
+    return read_model(Model, Path(path).expanduser(), layers)

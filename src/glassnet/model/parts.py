@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.arguments import checked
 from glassnet.data.dataset import Split
 from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation
@@ -89,7 +90,10 @@ class Parts:
         """The outputs for the network's inputs (n, ...): prepared pictures, or a backbone's features."""
         is_heavy = inputs.size > _WORTH_KERNELS and any(isinstance(one, Conv) for one in self.network.walk())
         if is_heavy and self.uses_kernels:
-            return self.runner.logits(inputs)
+            try:
+                return self.runner.logits(inputs)
+            except GlassnetError, ImportError, OSError:  # No compiler: NumPy gives the same, only later.
+                vars(self)["uses_kernels"] = False
         batches = (self.normalised(inputs[start : start + 128]) for start in range(0, len(inputs), 128))
         return np.concatenate([self.network.forward(x, self.parameters, self.state)[0] for x in batches])
 
@@ -97,12 +101,14 @@ class Parts:
         """Calibrated probabilities (n, classes) for the network's inputs (n, ...)."""
         return self.loss.probabilities(self.logits(inputs) / self.calibration.temperature)
 
+    @checked
     def inputs_of(self, split: Split) -> NDArray[Any]:
         """The network's inputs (n, ...) for a split's examples, whatever their own size."""
         from glassnet.model.inputs import split_inputs
 
         return split_inputs(split, self.preparation, self.backbone)
 
+    @checked
     def logits_of(self, split: Split) -> Array:
         """The network's outputs (n, classes) for a split's examples."""
         blocks = split.blocks() if self.backbone else [split]

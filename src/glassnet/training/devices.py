@@ -25,7 +25,8 @@ def find_engine(device: str | None) -> Callable[[Model, Recipe], Engine]:
 
         return NumpyEngine
     if name == "cpu" and not is_distributed():
-        from glassnet.training.cpu_engine import CpuEngine
+        with loading("The compiler", "Training can do without it, slowly: add --device numpy."):
+            from glassnet.training.cpu_engine import CpuEngine
 
         return CpuEngine
     if not importlib.util.find_spec("torch"):

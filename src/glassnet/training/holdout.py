@@ -1,6 +1,7 @@
 """Which examples a run learns from, and which it sets aside."""
 
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -58,8 +59,9 @@ def choose_holdout(
     if split is not None:
         if not is_whole or valid is not None:
             raise GlassnetError("--split is for data in one piece, and without --valid. Leave it out.")
-        total = sum(split)
-        if len(split) not in (2, 3) or not 0 <= min(split) < total < 1e6 * split[0] < np.inf:
+        split = tuple(split)
+        total = sum(split) if all(isinstance(part, Real) for part in split) else 0
+        if len(split) not in (2, 3) or not (total and 0 <= min(split) < total < 1e6 * split[0] < np.inf):
             raise GlassnetError("A split is train/test or train/valid/test, such as 80/20 or 60/20/20.")
         return Holdout(sum(split[1:-1]) / total, split[-1] / total, refit)
     if valid is not None:
@@ -67,7 +69,7 @@ def choose_holdout(
             raise GlassnetError(f"valid is {valid}, but it must be a share from 0 up to 1, such as 0.1.")
         if data.valid and valid:
             raise GlassnetError(f"{data.name} has a validation split already. Leave out --valid.")
-        return Holdout(valid, refit=refit and is_whole)
+        return Holdout(float(valid), refit=refit and is_whole)
     share = min(USUAL_SHARE, MOST_HELD / len(data.train))
     test = share * is_whole
     if cross_validates or data.valid:

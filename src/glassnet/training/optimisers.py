@@ -47,7 +47,8 @@ def settings(
         root = np.sqrt(1 - recipe.beta2 ** (steps + 1))
         rows[:, RATE] *= root * (1 - recipe.momentum) / (1 - recipe.momentum ** (steps + 1))
         rows[:, EPSILON] = 1e-8 * root
-    return rows.astype(np.float32)
+    with np.errstate(over="ignore"):  # An absurd rate becomes infinite, and the loop reports what follows.
+        return rows.astype(np.float32)
 
 
 def muon_matrices(recipe: Recipe, packing: Packing) -> list[tuple[slice, int]]:

@@ -2,10 +2,14 @@
 
 import dataclasses
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
+import numpy as np
+
 from glassnet import nn
+from glassnet.arguments import require
 from glassnet.data.augmentation import Augmentation
 from glassnet.errors import GlassnetError
 from glassnet.nn.description import rebuild
@@ -15,6 +19,7 @@ from glassnet.nn.pooling import Pool
 OPTIMIZERS = {"sgd": (0.1, 0.0), "momentum": (0.02, 0.9), "adamw": (2e-3, 0.9), "muon": (3e-3, 0.9)}
 SCHEDULES = ("constant", "one-cycle")
 PRECISIONS = ("float32", "bfloat16")
+MOST_EPOCHS, MOST_STEPS = 10**7, 2**31 - 1  # A step's number has to fit the hash that makes its randomness.
 MOST_POSITIONS = 64  # that convolutions hand to the dense layers; larger pictures are pooled further
 
 
@@ -52,6 +57,13 @@ class Recipe:
     precision: str = "float32"  # of the products' inputs; weights, sums and the loss stay float32
 
     def __post_init__(self) -> None:
+        vars(self).update({name: _plain(value) for name, value in vars(self).items()})
+        if isinstance(self.hidden, int):
+            vars(self)["hidden"] = (self.hidden,)
+        if isinstance(self.init, int | float):
+            vars(self)["init"] = str(self.init)
+        for each in dataclasses.fields(self):
+            require(each.name, getattr(self, each.name), each.type)
         whole_batch = isinstance(self.batch_size, int) and self.batch_size > 0
         needs = {
             "optimizer": (self.optimizer in OPTIMIZERS, f"one of {', '.join(OPTIMIZERS)}"),
@@ -59,11 +71,14 @@ class Recipe:
             "precision": (self.precision in PRECISIONS, f"one of {', '.join(PRECISIONS)}"),
             "batch_size": (whole_batch or self.batch_size == "full", "a whole number from 1, or 'full'"),
             "group_size": (self.group_size > 1, "at least 2"),
-            "hidden": (all(units > 0 for units in self.hidden), "numbers of units, each at least 1"),
+            "hidden": (
+                all(isinstance(units, int) and units > 0 for units in self.hidden),
+                "whole numbers of units, each at least 1",
+            ),
+            "lr": (0 < self.lr < math.inf, "above 0"),
+            "epochs": (0 < self.epochs <= MOST_EPOCHS, f"above 0, and at most {MOST_EPOCHS:,}"),
         }
-        for name in ("lr", "epochs"):
-            needs[name] = 0 < getattr(self, name) < math.inf, "above 0"
-        for name in ("l2", "weight_decay", "min_step_norm"):
+        for name in ("l2", "weight_decay", "min_steps", "min_step_norm"):
             needs[name] = 0 <= getattr(self, name) < math.inf, "0 or more"
         for name in ("momentum", "beta2", "dropout", "warmup"):
             needs[name] = 0 <= getattr(self, name) < 1, "from 0 up to, but not including, 1"
@@ -77,21 +92,20 @@ class Recipe:
         if unknown := options.keys() - (known := vars(self).keys()):
             raise GlassnetError(f"A recipe has no option {min(unknown)!r}. It has {', '.join(known)}.")
         implied: dict[str, Any] = {}
-        if options.get("optimizer", self.optimizer) in OPTIMIZERS.keys() - {self.optimizer}:
+        if options.get("optimizer") in [name for name in OPTIMIZERS if name != self.optimizer]:
             implied["lr"], implied["momentum"] = OPTIMIZERS[options["optimizer"]]
         if "epochs" in options:
             implied["min_steps"] = 0
         if "augmentation" in options:
             implied["drawing_augmentation"] = None
-        if "hidden" in options:
-            options["hidden"] = tuple(options["hidden"])
         return dataclasses.replace(self, **(implied | options))
 
     def steps(self, steps_per_epoch: int) -> int:
         """How long a run is."""
-        return max(
-            math.ceil(self.epochs * steps_per_epoch), -(-self.min_steps // steps_per_epoch) * steps_per_epoch
-        )
+        fewest = -(-self.min_steps // steps_per_epoch) * steps_per_epoch
+        if (steps := max(math.ceil(self.epochs * steps_per_epoch), fewest)) > MOST_STEPS:
+            raise GlassnetError(f"The run would take {steps:,} steps, over {MOST_STEPS:,}. Use fewer epochs.")
+        return steps
 
     def network(self, shape: nn.Shape, classes: int) -> nn.Network:
         """The network for inputs of this shape. Rows of numbers get no convolutions."""
@@ -125,6 +139,13 @@ class Recipe:
         for name in ("augmentation", "drawing_augmentation"):
             fields[name] = description[name] and Augmentation(**description[name])
         return cls(**fields)
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's numbers as Python's, and any sequence as a tuple."""
+    if isinstance(value, np.generic | np.ndarray):
+        value = value.tolist()
+    return tuple(map(_plain, value)) if isinstance(value, Iterable) and not isinstance(value, str) else value
 
 
 def _fitted(convolutions: tuple[nn.Layer, ...], shape: nn.Shape) -> list[nn.Layer]:

@@ -41,7 +41,7 @@ def resumed_settings(asked: Request, data: Dataset, earlier: Model) -> Settings:
         holdout = Holdout(calibration=calibration_share(data.train))
     holdout = replace(holdout, refit=holdout.refit and recipe.cross_validate)
     network = None if recipe.cross_validate else earlier.network
-    seed = run.seed if asked.seed is None else asked.seed
+    seed = run.seed if asked.seed is None else int(asked.seed)
     return Settings(recipe, network, earlier.backbone, seed, holdout, asked.test_curve)
 
 

@@ -62,4 +62,4 @@ def new_settings(asked: Request, data: Dataset) -> Settings:
     recipe = recipe.override(backbone=asked.backbone, **asked.options)
     holdout = choose_holdout(data, asked.split, asked.valid, asked.refit, recipe.cross_validate)
     backbone = choose_backbone(recipe, asked.weights)
-    return Settings(recipe, asked.network, backbone, asked.seed or 0, holdout, asked.test_curve)
+    return Settings(recipe, asked.network, backbone, int(asked.seed or 0), holdout, asked.test_curve)

@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.arguments import checked
 from glassnet.data import Dataset, load_data
 from glassnet.data.duplicates import report_duplicates
 from glassnet.errors import GlassnetError
 from glassnet.model import Model, Record, load_model
 from glassnet.model.evaluation import in_classes
+from glassnet.model.file import check_suffix
 from glassnet.nn import Network
 from glassnet.training.devices import find_engine
 from glassnet.training.holdout import divide, given_splits
@@ -28,6 +30,7 @@ from glassnet.training.signals import deferred_signals
 type PathLike = str | os.PathLike[str]
 
 
+@checked
 def train(
     data: Dataset | PathLike = "sample",
     recipe: str | Recipe | None = None,
@@ -59,6 +62,8 @@ def train(
     `model.record["accuracy"]`.
     """
     find_engine(device)  # before any slow work
+    if isinstance(out, str | Path):
+        check_suffix(Path(out))
     data = data if isinstance(data, Dataset) else load_data(data)
     model = resume if resume is None or isinstance(resume, Model) else load_model(resume)
     weights = None if weights is None else Path(weights)

@@ -1,8 +1,9 @@
 import json
+import os
 import re
 import time
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -52,6 +53,19 @@ def _like(example: str, parse: Callable[[str], object]) -> Callable[[str], objec
             raise ValueError(f"{text!r}. Write it like {example}") from None
 
     return parsed
+
+
+class _NextFree(ExitStack):
+    """A path that is taken only when a model is first saved, so that a killed run leaves no empty file."""
+
+    def __init__(self, stem: str) -> None:
+        super().__init__()
+        self._stem = stem
+        self.path: Path | None = None
+
+    def __fspath__(self) -> str:
+        self.path = self.path or self.enter_context(next_free(self._stem, ".safetensors"))
+        return str(self.path)
 
 
 @click.command(epilog=f"{DATA_HELP} By default it is sample, which comes with glassnet.")
@@ -117,6 +131,8 @@ def command(
         out = resume
     if out:
         check_free(out, force or bool(resume and out.exists() and out.samefile(resume)))
+    else:
+        check_free(Path(f".{os.urandom(4).hex()}"), force=False)  # that this folder can be written to
 
     with progress_bar() as bar:
 
@@ -128,19 +144,21 @@ def command(
             re.sub(r"\.(csv|tsv|txt|jsonl?|npz|mat)$", "", dataset.name, flags=re.IGNORECASE).lstrip(".-")
             or "model"
         )
-        with nullcontext(out) if out else next_free(name, ".safetensors") as path:
+        with _NextFree(name) as free:
+            path = out or free
             try:
                 model = train(dataset, resume=earlier, out=path, progress=show, **options)
             except KeyboardInterrupt:
-                if path.exists() and path.stat().st_size and is_unfinished(load_model(path)):
-                    say(f"Stopped. To go on, train on the same data with --resume {path}")
+                saved = out or free.path
+                if saved and saved.exists() and saved.stat().st_size and is_unfinished(load_model(saved)):
+                    say(f"Stopped. To go on, train on the same data with --resume {saved}")
                 raise
-    seconds = time.perf_counter() - started
+    seconds, saved = time.perf_counter() - started, Path(path)
     if as_json:
         record = model.record
         accuracy = {name: record.scores[name].accuracy for name in _SPLITS if name in record.scores}
         result: dict[str, object] = {
-            "model": str(path),
+            "model": str(saved),
             "recipe": record.recipe_name,
             "classes": model.classes,
         }
@@ -149,7 +167,7 @@ def command(
         for line in _notes(model.record):
             say(line)
     else:
-        print(*map(printable, [*_summary(model, seconds), *_notes(model.record), f"Saved {path}"]), sep="\n")
+        print(*map(printable, [*_summary(model, seconds), *_notes(model.record), f"Saved {saved}"]), sep="\n")
 
 
 def _summary(model: Model, seconds: float) -> list[str]:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from glassnet import nn
+from glassnet.arguments import checked
 from glassnet.data import Dataset
 from glassnet.errors import GlassnetError
 from glassnet.explain.curves import learning_curves
@@ -33,6 +34,7 @@ class Drawn:
     aspect: float
 
 
+@checked
 def write_report(
     model: Model,
     data: Dataset,
