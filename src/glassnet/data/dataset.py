@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.data.levels import Levels
 from glassnet.errors import GlassnetError
 
 type Indices = NDArray[np.intp]
@@ -42,6 +43,7 @@ class Split:
     labels: NDArray[np.int32]
     files: tuple[PictureFile, ...] | None = None
     columns: tuple[str, ...] = ()
+    levels: Levels | None = None  # of the array that the pictures' tones were made from
 
     def __len__(self) -> int:
         return len(self.labels)

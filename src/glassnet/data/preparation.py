@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from glassnet.data.dataset import PictureFile
 from glassnet.data.drawing_style import DrawingStyle
+from glassnet.data.levels import Levels
 from glassnet.errors import GlassnetError
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Preparation:
     mean: tuple[float, ...] = (0.0,)
     std: tuple[float, ...] = (255.0,)
     drawing: DrawingStyle | None = None
+    levels: Levels | None = None  # of the training arrays, if they were on a scale of their own
 
     def __post_init__(self) -> None:
         for name in ("mean", "std"):
@@ -148,12 +150,13 @@ class Preparation:
             raise ValueError(f"an input of {shape} is too large")
         if not np.isfinite(mean + std).all() or min(std) <= 0:
             raise ValueError("the input's normalisation is not usable")
+        levels = Levels(**description["levels"]) if description.get("levels") else None
         if not description["drawing"]:
-            return cls(shape, mean, std)
+            return cls(shape, mean, std, levels=levels)
         drawing = DrawingStyle(**{key: float(value) for key, value in description["drawing"].items()})
         if not drawing.fits(shape):
             raise ValueError("its style of drawing does not fit its input")
-        return cls(shape, mean, std, drawing)
+        return cls(shape, mean, std, drawing, levels)
 
 
 def _blocks(rows: NDArray[Any]) -> list[NDArray[Any]]:

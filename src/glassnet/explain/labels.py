@@ -4,7 +4,7 @@ A model can learn a wrong label by heart, so its own opinion is of little use. I
 by a quick model that never saw it.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -120,7 +120,7 @@ def suspect_labels(data: Dataset, model: Model | None = None, *, seed: int = 0) 
     recipe = TRANSFER if backbone else _quick_recipe(data.train)
     present, labels = np.unique(data.train.labels, return_inverse=True)
     classes = tuple(data.classes[number] for number in present)
-    examples = Split(data.train.inputs, labels.astype(np.int32), data.train.files)
+    examples = replace(data.train, labels=labels.astype(np.int32))
     folds = _folds(examples, seed)
     judged = np.flatnonzero(folds >= 0)
     if len(classes) < 2 or not len(judged):

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.arguments import checked
 from glassnet.data import Dataset
 from glassnet.errors import GlassnetError
 from glassnet.explain.differences import (
@@ -100,6 +101,7 @@ class SideBySide(View):
         return f"{table([heading, *rows])}\n\n{self._verdict()}\n{self._step_panel().alt}"
 
 
+@checked
 def compare_gradient(
     model: Model, data: Dataset, weights: Sequence[str] = (), *, step: float = STEP, seed: int = 0
 ) -> SideBySide:

@@ -2,7 +2,7 @@
 
 import logging
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,7 +107,7 @@ def in_classes(ours: tuple[str, ...], classes: tuple[str, ...], examples: Split,
             f"The classes in {source} ({_some(unknown)}) are not the model's ({_some(ours)}). "
             "Classes are matched by name: rename them, or give other data."
         )
-    examples = Split(examples.inputs, labels, examples.files)
+    examples = replace(examples, labels=labels)
     if not unknown:
         return examples
     log.warning(

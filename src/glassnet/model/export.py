@@ -78,6 +78,7 @@ LAYERS: dict[type[nn.Layer], Callable[[Graph, Any, str, nn.Weights], str]] = {
 
 def export_onnx(model: Parts, path: Path) -> None:
     """The input is `pictures`, uint8 (n, height, width, channels), or `features`, float32 (n, features).
+    A model that learned from arrays on a scale of their own takes its pictures as float32 on that scale.
 
     A classifier's outputs are `probabilities` (n, classes) and `sure` (n,). A reader takes lines of any
     width and gives `probabilities` (n, 1, steps, symbols). The metadata names the classes or the symbols.
@@ -101,10 +102,15 @@ def export_onnx(model: Parts, path: Path) -> None:
             )
     graph, layout, shape = Graph(), model.layout, model.preparation.shape
     name, kind = ("pictures", UINT8) if len(shape) == 3 else ("features", FLOAT)
+    given = name
+    if levels := model.preparation.levels:
+        kind, scale = FLOAT, 255 / (levels.white - levels.black)
+        given = graph.op("Round", graph.op("Mul", graph.op("Sub", name, float(levels.black)), scale))
+        given = graph.op("Clip", given, 0.0, 255.0)
     if model.backbone:  # It rounds values by their range, which must not take in the rest of a batch.
-        inputs = graph.one_by_one(name, kind, model.backbone.add_to)
+        inputs = graph.one_by_one(given, kind, model.backbone.add_to)
     else:
-        inputs = graph.op("Cast", name, to=FLOAT)
+        inputs = graph.op("Cast", given, to=FLOAT)
     x = graph.op("Div", graph.op("Sub", inputs, model.preparation.mean), model.preparation.std)
     for index, layer in enumerate(model.network.layers):
         weights = layout.parameters.of_layer(model.parameters, index) | layout.state.of_layer(

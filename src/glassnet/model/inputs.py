@@ -1,7 +1,7 @@
 """From pictures to a network's inputs, for training, testing and predicting alike."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -18,18 +18,6 @@ if TYPE_CHECKING:
     from glassnet.data.pictures import Picture, PictureError
 
 _JOB = "Looking at pictures"
-
-
-def as_list(pictures: Picture | Iterable[Picture], shape: tuple[int, ...]) -> list[Picture]:
-    """One picture, several, or an array with pictures along its first axis, as a list."""
-    from PIL import Image
-
-    if isinstance(pictures, np.ndarray):
-        if pictures.ndim <= 2 and pictures.shape[-1:] == (np.prod(shape),):  # pictures as flat rows
-            return list(pictures.reshape(-1, *shape))
-        is_one = pictures.ndim <= 2 or (pictures.ndim == 3 and pictures.shape[2] <= 4)
-        return [pictures] if is_one else list(pictures)
-    return [pictures] if isinstance(pictures, str | bytes | os.PathLike | Image.Image) else list(pictures)
 
 
 def each_input(
@@ -63,6 +51,8 @@ def _input(
 
 def split_inputs(split: Split, preparation: Preparation, backbone: Backbone | None) -> NDArray[Any]:
     """The inputs (n, ...) for a split. Examples that already suit the model are not copied."""
+    if split.levels:
+        split = replace(split, inputs=split.levels.retoned(split.inputs, preparation.levels), levels=None)
     if backbone:
         return backbone_features(split, backbone)
     if preparation.takes_as_is(split.inputs):

@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from glassnet.arguments import checked
 from glassnet.errors import GlassnetError
+from glassnet.model.arrays import as_pictures
 from glassnet.model.file import read_model, write_model
 from glassnet.model.parts import Parts
 from glassnet.nn import Layer, Loss
@@ -60,21 +61,20 @@ class Model(Parts):
 
         A model that learned from rows of numbers takes an array (n, features).
         """
-        from glassnet.model.inputs import as_list
-
         if len(self.preparation.shape) == 1:
             return self._answers(self.preparation.rows(pictures))
-        if self.backbone is None and (batch := self.preparation.prepare_batch(pictures)) is not None:
+        given = as_pictures(pictures, self.preparation)
+        if self.backbone is None and (batch := self.preparation.prepare_batch(given)) is not None:
             return self._answers(batch)
         answers = []
-        for answer in self.predict_each(as_list(pictures, self.preparation.shape)):
+        for answer in self.predict_each(given):
             if isinstance(answer, GlassnetError):
                 raise answer
             answers.append(answer)
         return answers
 
     def predict_each(
-        self, pictures: Sequence[Picture], *, processes: bool = False
+        self, pictures: Picture | Iterable[Picture], *, processes: bool = False
     ) -> Iterator[Prediction | PictureError]:
         """Like `predict`, in level memory, and a picture that cannot be read gives its error in its place.
 
@@ -84,7 +84,9 @@ class Model(Parts):
         from glassnet.model.inputs import each_input
 
         _ = self.classes  # a reader is refused before any picture is opened
-        results = each_input(pictures, self.preparation, self.backbone, processes)
+        results = each_input(
+            list(as_pictures(pictures, self.preparation)), self.preparation, self.backbone, processes
+        )
         while batch := list(itertools.islice(results, _BATCH)):
             inputs = [result for result in batch if isinstance(result, np.ndarray)]
             answers = iter(self._answers(np.stack(inputs)) if inputs else ())

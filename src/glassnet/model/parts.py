@@ -12,6 +12,7 @@ from glassnet.data.dataset import Split
 from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
+from glassnet.model.arrays import as_inputs
 from glassnet.model.calibration import Calibration
 from glassnet.model.decoders import Alphabet, Classes, Maps
 from glassnet.model.familiarity import Familiarity
@@ -87,7 +88,25 @@ class Parts:
         return x
 
     def logits(self, inputs: NDArray[Any]) -> Array:
-        """The outputs for the network's inputs (n, ...): prepared pictures, or a backbone's features."""
+        """The outputs for pictures (n, ...) of the network's own size, rows, or a backbone's features.
+
+        Pictures that are not uint8 are scaled as the training set was, or else taken as 0 to 1 or 0 to 255.
+        """
+        inputs = np.asarray(inputs)
+        if len(shape := self.layout.shapes[0]) == 1:
+            if inputs.shape[1:] != shape or inputs.dtype.kind not in "buif":
+                raise GlassnetError(
+                    f"The network takes numbers shaped (n, {shape[0]}), not {inputs.dtype} {inputs.shape}. "
+                    "Use predict, which takes any picture or row."
+                )
+        elif isinstance(self.decoder, Classes):
+            inputs = as_inputs(inputs, self.preparation)
+        return self.outputs(inputs)
+
+    def outputs(self, inputs: NDArray[Any]) -> Array:
+        """`logits` for inputs that are taken exactly as they are."""
+        if not len(inputs):
+            return np.zeros((0, *self.layout.output_shape), np.float32)
         is_heavy = inputs.size > _WORTH_KERNELS and any(isinstance(one, Conv) for one in self.network.walk())
         if is_heavy and self.uses_kernels:
             try:
@@ -112,7 +131,7 @@ class Parts:
     def logits_of(self, split: Split) -> Array:
         """The network's outputs (n, classes) for a split's examples."""
         blocks = split.blocks() if self.backbone else [split]
-        return np.concatenate([self.logits(self.inputs_of(block)) for block in blocks])
+        return np.concatenate([self.outputs(self.inputs_of(block)) for block in blocks])
 
     def is_familiar(self, inputs: NDArray[Any]) -> NDArray[np.bool_]:
         """Which of the network's inputs (n, ...) are at all like those that it learned from."""

@@ -1,5 +1,6 @@
 """glassnet as a scikit-learn classifier."""
 
+from dataclasses import replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from glassnet.data.levels import Levels
 from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
 from glassnet.nn import Network
@@ -65,7 +67,10 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             if recipe.backbone:
                 raise GlassnetError(f"{recipe.name} has a backbone. Use glassnet.train for that.")
             inputs = self._shaped(np.asarray(X))
-            preparation, names = Preparation.learn(inputs), tuple(map(str, self.classes_))
+            levels = Levels.spanning([inputs]) if inputs.ndim == 4 and inputs.dtype != np.uint8 else None
+            inputs = levels.scaled(inputs) if levels else inputs
+            preparation = replace(Preparation.learn(inputs), levels=levels)
+            names = tuple(map(str, self.classes_))
             start = untrained(recipe, preparation, preparation.shape, names, int(seed), self.network)
             source = Examples(inputs, labels.astype(np.int32), recipe.batch_size, int(seed))
             self.model_ = fit(start, source, recipe, seed=int(seed), device=self.device)
@@ -81,8 +86,11 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
             raise ValueError(
                 f"X has examples of shape {inputs.shape[1:]}, not {self.model_.preparation.shape}."
             )
+        model, levels = self.model_, self.model_.preparation.levels
         # The kernels give each row the same answer, whatever rows come with it.
-        logits = (self.model_.runner if self.model_.uses_kernels else self.model_).logits(inputs)
+        logits = (model.runner.logits if model.uses_kernels else model.outputs)(
+            levels.scaled(inputs) if levels else inputs
+        )
         return np.asarray(self.model_.loss.probabilities(logits.astype(np.float64)))
 
     def predict(self, X: ArrayLike) -> NDArray[Any]:

@@ -141,7 +141,7 @@ def _with_scores(run: RunState, recipe: Recipe, model: Model, watch: Watched) ->
     in_full = run.step % run.steps_per_epoch == 0 or run.step == run.last_step
     for name, (inputs, targets) in watch.items():
         every = 1 if in_full else -(-len(inputs) // PREVIEW)
-        logits = (model.runner if model.uses_kernels else model).logits(inputs[::every])
+        logits = (model.runner.logits if model.uses_kernels else model.outputs)(inputs[::every])
         costs, hits = (
             model.loss.cost(logits, targets[::every])[0],
             model.loss.correct(logits, targets[::every]),

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.data.dataset import Dataset, Split
+from glassnet.data.levels import Levels
 from glassnet.data.listing import composed, natural_order
 from glassnet.data.pixel_order import picture_view
 from glassnet.errors import GlassnetError
@@ -36,9 +37,9 @@ def assemble(
         raise GlassnetError(f"{next(iter(parts.values())).origin} comes with no training split. Add one.")
     parts = {split: _checked(part) for split, part in parts.items()}
     classes, labels = _number_labels(parts, names)
-    inputs = _as_inputs(parts, columns)
+    inputs, levels = _as_inputs(parts, columns)
     columns = columns if inputs["train"].ndim == 2 else ()
-    splits = {split: Split(inputs[split], labels[split], columns=columns) for split in parts}
+    splits = {split: Split(inputs[split], labels[split], columns=columns, levels=levels) for split in parts}
     return Dataset(classes, splits["train"], splits.get("valid"), splits.get("test"))
 
 
@@ -95,7 +96,9 @@ def class_name(value: object) -> str:
     return composed(text).replace("\N{NO-BREAK SPACE}", " ")
 
 
-def _as_inputs(parts: Mapping[str, Examples], columns: tuple[str, ...]) -> dict[str, NDArray[Any]]:
+def _as_inputs(
+    parts: Mapping[str, Examples], columns: tuple[str, ...]
+) -> tuple[dict[str, NDArray[Any]], Levels | None]:
     """uint8 pictures where all splits hold tones in a picture's shape; float32 rows otherwise."""
     first = parts["train"]
     for part in parts.values():
@@ -107,19 +110,9 @@ def _as_inputs(parts: Mapping[str, Examples], columns: tuple[str, ...]) -> dict[
     as_pictures = picture_view(first.inputs, columns)
     arrays = {split: as_pictures(part.inputs) for split, part in parts.items()}
     if arrays["train"].ndim == 4 and all(array.dtype == np.uint8 for array in arrays.values()):
-        return {split: np.ascontiguousarray(array) for split, array in arrays.items()}
-    low = min(float(array.min()) for array in arrays.values())
-    high = max(float(array.max()) for array in arrays.values())
-    is_tones = low >= 0 and high <= 255
+        return {split: np.ascontiguousarray(array) for split, array in arrays.items()}, None
+    levels = Levels.spanning(list(arrays.values()))
+    is_tones = levels.black >= 0 and levels.white <= 255
     if arrays["train"].ndim == 2 or (first.inputs.ndim == 2 and not is_tones):
-        return {split: np.ascontiguousarray(part.inputs, np.float32) for split, part in parts.items()}
-    if is_tones:  # one scale for all splits
-        low, high = 0, 1 if high <= 1 else 255
-    return {split: _as_tones(array, low, high) for split, array in arrays.items()}
-
-
-def _as_tones(values: NDArray[Any], low: float, high: float) -> NDArray[np.uint8]:
-    tones, scale = np.empty(values.shape, np.uint8), np.float32(255 / (high - low or 1))
-    for start in range(0, len(values), 256):  # all at once, the steps would take twice the data's memory
-        tones[start : start + 256] = np.rint((values[start : start + 256] - np.float32(low)) * scale)
-    return tones
+        return {split: np.ascontiguousarray(part.inputs, np.float32) for split, part in parts.items()}, None
+    return {split: levels.tones(array) for split, array in arrays.items()}, levels
