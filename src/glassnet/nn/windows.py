@@ -40,6 +40,7 @@ class Window:
 
     def check(self, layer: Layer, inputs: Shape) -> None:
         are_whole = all(isinstance(value, Integral) for value in (*self.size, *self.stride, *self.padding))
+        are_whole &= len(self.size) == len(self.stride) == len(self.padding) == 2
         layer.require(are_whole, "whole numbers, each alone or in a tuple (down, across)")
         layer.require(min(*self.size, *self.stride) > 0, "a size and a stride of at least 1")
         layer.require(min(self.padding) >= 0, "a padding of at least 0")
