@@ -53,7 +53,7 @@ def as_format_1(model, examples, path):
     tensors = safetensors.numpy.load_file(path)
     del about["familiarity"], tensors["familiarity.centres"], tensors["learned.labelling"]
     about["format"], about["calibration"]["familiar"] = 1, 0.99
-    tensors["calibration.references"] = unit(model.preparation.looks(examples.inputs)).astype("f2")
+    tensors["calibration.references"] = unit(model.preparation.embeddings(examples.inputs)).astype("f2")
     tensors["learned.sketches"] = sketches(examples)
     safetensors.numpy.save_file(tensors, path, {"glassnet": json.dumps(about)})
     return load_model(path)
@@ -68,7 +68,7 @@ def test_no_picture_is_in_the_file_or_the_export(photos, tmp_path, is_old):
         assert not model.is_familiar(photos.test.inputs).any()
     model.save(tmp_path / "a")
     model.export(tmp_path / "a.onnx")
-    copies = unit(model.preparation.looks(photos.train.inputs))
+    copies = unit(model.preparation.embeddings(photos.train.inputs))
     stored = safetensors.numpy.load_file(tmp_path / "a")
     constants = map(onnx.numpy_helper.to_array, onnx.load(tmp_path / "a.onnx").graph.initializer)
     (exported,) = (each.T for each in constants if each.shape[:1] == copies.shape[1:])

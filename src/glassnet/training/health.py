@@ -117,7 +117,7 @@ def warn_after(model: Model, inputs: NDArray[Any], labels: NDArray[Any]) -> None
     guessing = np.bincount(labels).max() / len(labels)
     enough = guessing + 0.1 * (1 - guessing)
     lately = [entry["train"]["accuracy"] for entry in history[-3:]]  # the last may be of one short batch
-    if is_unfinished(model) or not lately or np.median(lately) > enough:
+    if is_unfinished(model) or not lately or sum(lately) / len(lately) > enough:
         return
     problems = diagnose(vital_signs(model, inputs, labels), trained=True)
     cause = problems[0] if problems else "Try a learning rate ten times larger or smaller, or more epochs."

@@ -94,9 +94,11 @@ def divide(data: Dataset, holdout: Holdout, seed: int, backbone: Backbone | None
     given = given_splits(data)
     if not (holdout.valid or holdout.test or holdout.calibration):
         return Splits(examples, kept, given=given)
-    groups = find_groups(examples, backbone_embeddings(examples, backbone) if backbone else None)
     if holdout.calibration:
-        return Splits(examples, hold_out(examples.labels, holdout.calibration, seed, groups)[0], given=given)
+        # Among arrays, only exact copies count, and calibrating passes over those more cheaply.
+        bursts = find_groups(examples) if examples.files else None
+        return Splits(examples, hold_out(examples.labels, holdout.calibration, seed, bursts)[0], given=given)
+    groups = find_groups(examples, backbone_embeddings(examples, backbone) if backbone else None)
     for name, share in (("test", holdout.test), ("valid", holdout.valid / (1 - holdout.test))):
         rest, held = hold_out(examples.labels[kept], share, seed, groups[kept])
         if len(held):

@@ -15,7 +15,7 @@ from glassnet.training.holdout import Splits
 
 log = logging.getLogger("glassnet")
 
-TRAINING_SAMPLE = 2000
+TRAINING_SAMPLE = 1000
 
 
 def calibrated(model: Model, splits: Splits) -> Model:

@@ -197,7 +197,7 @@ def _notes(record: Record) -> list[str]:
     if not record.calibrated_on:
         notes.append("Its confidence was not calibrated in this run: no unseen examples were set aside.")
     elif record.holdout and record.holdout.calibration:
-        notes.append(f"{record.calibrated_on:,} training examples were set aside to calibrate it.")
+        notes.append(f"{record.calibrated_on:,} training examples were set aside, for calibration.")
     if record.refitted:
         notes.append(f"The saved model was then trained again on all {record.refitted:,} examples.")
     return notes
