@@ -19,7 +19,7 @@ from PIL import Image
 from glassnet import load_data
 
 DIGITS = load_data().train
-NAMES = "zero one two three four five six seven eight nine".split()
+NAMES = ["zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine"]
 
 
 def png(pixels):

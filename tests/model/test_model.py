@@ -269,7 +269,7 @@ def test_a_model_of_pixels_doubts_pictures_unlike_its_own_and_so_does_its_export
     model = replace(model, calibration=replace(model.calibration, threshold=0))
     pictures = np.concatenate([faces.test.inputs[:100], bees.test.inputs[:100]])
     sure = [answer.sure for answer in model.predict(pictures)]
-    assert sum(sure[:100]) > 90 and sum(sure[100:]) < 25
+    assert sum(sure[:100]) >= 96 and sum(sure[100:]) <= 16
     model.export(tmp_path / "a.onnx")
     assert (
         open_session((tmp_path / "a.onnx").read_bytes()).run(["sure"], {"pictures": pictures})[0].tolist()

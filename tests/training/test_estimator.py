@@ -27,8 +27,8 @@ def test_convolutions_on_pictures_and_on_rows_with_a_shape():
     x, y, new = data.train.inputs, names[data.train.labels], data.test.inputs
     pictures = Classifier("fast", epochs=2).fit(x[..., 0], y)
     rows = Classifier("fast", epochs=2, shape=(28, 28)).fit(x.reshape(-1, 784) / 255, y)
-    assert pictures.score(new[..., 0], names[data.test.labels]) > 0.93
-    assert np.mean(pictures.predict(new[..., 0]) == rows.predict(new.reshape(-1, 784) / 255)) > 0.98
+    assert pictures.score(new[..., 0], names[data.test.labels]) > 0.955
+    assert np.mean(pictures.predict(new[..., 0]) == rows.predict(new.reshape(-1, 784) / 255)) > 0.99
 
 
 def test_a_bad_setting_is_a_value_error():

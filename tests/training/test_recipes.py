@@ -10,17 +10,18 @@ from glassnet.training.recipe import Recipe
 from glassnet.training.recipes import RECIPES
 
 
-@pytest.mark.parametrize(("name", "floor"), [("fast", 0.99), ("softmax", 0.924), ("sigmoid", 0.97)])
+@pytest.mark.parametrize(("name", "floor"), [("fast", 0.99), ("softmax", 0.924), ("sigmoid", 0.972)])
 def test_accuracy_on_mnist(name, floor, shared_data):
     assert glassnet.train(shared_data / "mnist", name).record["accuracy"]["test"] >= floor
 
 
 @pytest.mark.parametrize(
-    ("name", "options", "floor"),
-    [("fast", {}, 0.97), ("lenet", {}, 0.95), ("mlp", {}, 0.92), ("best", {"epochs": 1}, 0.9)],
+    ("name", "options", "measured"),
+    [("fast", {}, 0.983), ("lenet", {}, 0.975), ("mlp", {}, 0.927), ("best", {"epochs": 1}, 0.92)],
 )
-def test_accuracy_on_the_sample(name, options, floor):
-    assert glassnet.train("sample", name, **options).record["accuracy"]["test"] >= floor
+def test_accuracy_on_the_sample(name, options, measured):
+    accuracy = glassnet.train("sample", name, **options).record["accuracy"]["test"]
+    assert accuracy == pytest.approx(measured, abs=0.01)  # Rounding differs between processors.
 
 
 @given(

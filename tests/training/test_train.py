@@ -29,7 +29,7 @@ def whole(digits):
 def test_the_default_learns_the_sample_and_its_record_agrees_with_a_test(digits):
     model = train(digits)
     score = evaluate(model, digits)
-    assert model.record["accuracy"]["test"] == score.accuracy > 0.97
+    assert model.record["accuracy"]["test"] == score.accuracy > 0.975
     assert score.probabilities.max(axis=1).mean() == pytest.approx(score.accuracy, abs=0.02)
     noise = np.random.default_rng(0).integers(0, 256, (200, 200), np.uint8)
     assert not any(answer.sure for answer in model.predict([noise, Image.new("L", (99, 99), 255)]))
@@ -157,14 +157,14 @@ def test_a_small_class_is_not_drowned(digits, monkeypatch):
     assert model.classes == ("4", "9")
     monkeypatch.setattr("glassnet.training.learner.balanced_epoch", lambda labels: np.arange(len(labels)))
     evened, drowned = evaluate(model, data), evaluate(train(data, "softmax", epochs=3, valid=0), data)
-    assert evened.per_class["9"] > drowned.per_class["9"] + 0.2
-    assert evened.accuracy > drowned.accuracy + 0.1
+    assert evened.per_class["9"] > drowned.per_class["9"] + 0.55
+    assert evened.accuracy > drowned.accuracy + 0.25
 
 
 def test_rows_of_features():
     x = np.random.default_rng(0).normal(0, 1, (600, 3)).astype("f4")
     data = Dataset(("in", "out"), Split(x * np.float32([1000, 0.001, 0]), np.int32(x[:, 0] * x[:, 1] > 0)))
-    assert train(data).record["accuracy"]["test"] > 0.9
+    assert train(data).record["accuracy"]["test"] > 0.97
 
 
 @pytest.mark.parametrize(

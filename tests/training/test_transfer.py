@@ -45,11 +45,11 @@ def rubbish(folders, tmp_path_factory):
 def test_the_default_learns_photos_and_doubts_bees(folders, rubbish):
     root, model = rubbish
     assert model.record["recipe"]["name"] == "transfer"
-    assert model.record["accuracy"]["test"] > 0.85 and model.record["features"]["accuracy"] > 0.85
+    assert model.record["accuracy"]["test"] >= 33 / 36 and model.record.features.accuracy > 0.91
     own = model.predict(sorted((root / "test").glob("*/*")))
     bees = model.predict(sorted((folders / "ants-bees" / "test" / "bees").iterdir())[:20])
-    assert np.mean([answer.sure for answer in own]) > 0.75
-    assert np.mean([answer.familiar for answer in bees]) < 0.1
+    assert np.mean([answer.sure for answer in own]) >= 28 / 36
+    assert not any(answer.familiar for answer in bees)
 
 
 def test_a_second_run_looks_at_no_picture_and_gives_the_same_file(rubbish, monkeypatch, tmp_path):
@@ -117,17 +117,17 @@ def test_a_refit_balances_its_classes_once(folders, tmp_path):
     np.testing.assert_array_equal(refitted.parameters, direct.parameters)
 
 
-@pytest.mark.parametrize("count", [2, 5])
-def test_two_classes_of_a_few_pictures(folders, rubbish, tmp_path, count):
+@pytest.mark.parametrize(("count", "right"), [(2, 19), (5, 20)])
+def test_two_classes_of_a_few_pictures(folders, rubbish, tmp_path, count, right):
     model = train(gather(folders / "trashnet" / "train", tmp_path, cardboard=count, glass=count))
     assert model.record["refitted"] == 2 * count
-    assert evaluate(model, load_data(rubbish[0])).accuracy > 0.7
+    assert evaluate(model, load_data(rubbish[0])).accuracy >= (right - 1) / 24
 
 
 def test_a_small_class_is_not_drowned(folders, tmp_path):
     gather(folders / "trashnet" / "train", tmp_path / "train", glass=60, plastic=6)
     gather(folders / "trashnet" / "test", tmp_path / "test", glass=15, plastic=15)
-    assert min(evaluate(train(tmp_path), load_data(tmp_path)).per_class.values()) >= 0.6
+    assert min(evaluate(train(tmp_path), load_data(tmp_path)).per_class.values()) >= 10 / 15
 
 
 def test_cropped_and_mirrored_copies_stay_with_their_original(folders, tmp_path):
@@ -144,7 +144,7 @@ def test_alexnet_learns_faces(shared_data, folders, tmp_path):
     for split, count in (("train", 25), ("valid", 15)):
         gather(folders / "faces" / split, tmp_path / split, bracco=count, carell=count, harmon=count)
     model = train(tmp_path, "alexnet", weights=shared_data / "weights" / "alexnet-features.safetensors")
-    assert model.record["accuracy"]["valid"] > 0.85
+    assert model.record["accuracy"]["valid"] >= 43 / 45
 
 
 def test_the_closed_form_equals_really_leaving_each_group_out():
