@@ -108,6 +108,8 @@ def test_all_pixels_in_one_cell(tmp_path, pictures, spell):
     for split, rows in zip(data.splits.values(), np.split(np.arange(12), [6, 9]), strict=True):
         assert_holds(split, pictures[rows], LABELS[rows])
     assert_holds(load_data(write(tmp_path / "b.csv", "", LABELS, cells)).train, pictures)
+    files = [f"{number}.jpg" for number in range(12)]
+    assert_holds(load_data(write(tmp_path / "c.csv", "file,label,x", files, LABELS, cells)).train, pictures)
 
 
 @pytest.mark.parametrize(
@@ -133,6 +135,12 @@ def test_a_running_number_in_every_split_and_beside_pixels(tmp_path):
     for name, start in (("train", 0), ("test", 12)):
         write(tmp_path / f"{name}.csv", "", np.arange(12) + start, LABELS, GREY.reshape(12, -1))
     assert_holds(load_data(tmp_path).test, GREY)
+
+
+def test_a_running_number_with_gaps_after_the_features(tmp_path):
+    numbers = np.cumsum(np.arange(30) % 3 + 2)
+    path = write(tmp_path / "a.csv", "a,b,c,specimen,kind", FEATURES, numbers, KINDS)
+    assert load_data(path).train.columns == ("a", "b", "c")
 
 
 def test_whole_measurements_are_features_and_the_labels_twin_is_none(tmp_path):
@@ -236,3 +244,17 @@ def test_emnist_as_a_table_stands_upright_and_has_its_letters(tmp_path):
     data = load_data(write(tmp_path / "emnist-letters-train.csv", "", LABELS + 1, GREY.swapaxes(1, 2)))
     assert data.classes == ("A", "B", "C")
     assert_holds(data.train, GREY)
+
+
+def test_utf_8_among_many_numbers(tmp_path):
+    cells = [" ".join(map(str, picture.ravel()[:64])) for picture in GREY]
+    names = ["Duë Sîrä-Gaçlôvô"] * 9 + ["other"] * 3
+    assert load_data(write(tmp_path / "a.csv", "pixels,label", cells, names)).classes == (names[0], "other")
+
+
+@pytest.mark.parametrize(
+    ("names", "warns"), [(("CAT", "cat"), True), (("cat", "cat."), True), (("A", "a"), False)]
+)
+def test_two_spellings_of_a_class_are_named(tmp_path, caplog, names, warns):
+    load_data(write(tmp_path / "a.csv", "a,b,c,label", FEATURES, np.repeat(names, 15)))
+    assert ("count as two classes" in caplog.text) == warns

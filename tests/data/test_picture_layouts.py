@@ -67,6 +67,7 @@ IN_FOLDERS = [
             ("pets-train/images", "pets-test/images"),
             ("train/train/train", "test"),
             ("training", "evaluation"),
+            ("trn", "tst"),
             ("train_test_split/train", "train_test_split/test"),
             ("Pets Dataset(Augmented)/train", "Pets Dataset(Augmented)/test1"),
         ]
@@ -220,6 +221,7 @@ def test_json(tmp_path, is_list):
         ),
         ("-=valid/{c}/{i}.jpg\n -=test/{c}/{i}.jpg", "no training pictures"),
         ("-=lernen/{c}/{i}.jpg\n -=test/{c}/{i}.jpg", "Name that one 'train'"),
+        ("-=mytrain/{c}/{i}.jpg\n -=mytest/{c}/{i}.jpg", "Name that one 'train'"),
         ("-=small/train/{c}/{i}.jpg\n -=large/x/train/{c}/{i}.jpg", "several data sets. Name one"),
         ("-={n}.jpg\n _classes.csv: filename,cat,dog // {n}.jpg,1,{k}", "line 3 marks several classes"),
         ("-={n}.jpg\n a.csv: id,label // {n},{c}\n b.csv: id,label // {n},cat", "label 2.jpg differently"),
@@ -286,9 +288,17 @@ def test_the_shared_layouts(shared_data):
         assert got == {key: case.get(key, value) for key, value in got.items()}, case["path"]
         if "row_means" in case:
             assert abs(inputs.mean(axis=(0, 2)) - case["row_means"]).max() < 3, case["path"]
+        if "brighter" in case:
+            more, less = (inputs[data.train.labels == data.classes.index(n)].mean() for n in case["brighter"])
+            assert more / less == pytest.approx(10, rel=0.1)
 
 
 @pytest.mark.parametrize("names", [("cat_{n}", "new{n}"), ("train_{n}", "val_{n}"), ("a_{n}", "z{k}")])
 def test_a_lone_class_may_name_its_pictures_in_two_ways(tmp_path, names):
     spec = "\n".join(f"train=cat/{name}.jpg" for name in names)
     assert load_data(lay_out(tmp_path, spec)).classes == ("cat",)
+
+
+def test_ids_that_pandas_wrote_as_floats(tmp_path):
+    spec = "train=train/{n}.jpg\n train.csv: id,label // {n}.0,{c}"
+    assert_right(load_data(lay_out(tmp_path, spec)), spec)

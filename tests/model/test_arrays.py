@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from glassnet import Classifier, GlassnetError, load_data, load_model, train
 from glassnet.backbones.graph import open_session
@@ -82,3 +83,73 @@ def test_an_estimators_model_takes_the_arrays_that_it_learned_from():
     x, y = flat_pictures([-2, 1])
     model = Classifier("softmax").fit(x, y).model_
     assert labels_of(model.predict(x)) == model.logits(x).argmax(axis=1).tolist() == y.tolist()
+
+
+def wide_files(folder, x, y, suffix):
+    for number, (picture, label) in enumerate(zip(x, y, strict=True)):
+        (folder / str(label)).mkdir(parents=True, exist_ok=True)
+        Image.fromarray(picture).save(folder / str(label) / f"{number}{suffix}")
+    return [folder / str(label) / f"{number}{suffix}" for number, label in enumerate(y)]
+
+
+@pytest.mark.parametrize(
+    ("levels", "dtype", "suffix"),
+    [((14_000, 56_000), "u2", ".png"), ((29_000, 29_100), "u2", ".tif"), ((0.9, 230), "f4", ".tif")],
+    ids=["alike by themselves", "a narrow band", "floats"],
+)
+def test_files_of_over_8_bits_keep_their_sets_scale(tmp_path, levels, dtype, suffix):
+    x, y = flat_pictures(np.array(levels, float))
+    x[y == 0] = levels[0] + (x[y == 0] - levels[0]) / 100
+    files = wide_files(tmp_path / "all", x := x.astype(dtype), y, suffix)
+    train(tmp_path / "all", out=tmp_path / "model", **QUICK)
+    model = load_model(tmp_path / "model")
+    for given in (files, list(map(Image.open, files)), x):
+        assert labels_of(model.predict(given)) == y.tolist()
+    wide_files(tmp_path / "dim", x[y == 0], y[y == 0], suffix)  # By themselves, they have another scale.
+    assert evaluate(model, load_data(tmp_path / "dim"), allow_learned=True).accuracy == 1
+
+
+def test_one_16_bit_file_among_ordinary_ones_changes_nothing(tmp_path):
+    x, y = flat_pictures([130, 230])
+    files = wide_files(tmp_path, x.astype("u1"), y, ".png")
+    expected = load_data(tmp_path).train.inputs
+    Image.fromarray(x[0].astype("u1").astype("u2") * 257).save(files[0])
+    np.testing.assert_array_equal(load_data(tmp_path).train.inputs, expected)
+    assert train(tmp_path, **QUICK).preparation.levels is None
+
+
+def table(path, order, seed):
+    rows = np.random.default_rng(seed).normal(size=(200, 3)).round(3)
+    columns = dict(zip(("Petal Width", "height", "age"), rows.T, strict=True))
+    columns["label"] = (rows[:, 0] > rows[:, 1]).astype(int)
+    columns["petal_width"], columns["other"] = rows[:, 0], -rows[:, 0]
+    lines = zip(*([name, *map(str, columns[name])] for name in order), strict=True)
+    path.write_text("\n".join(map(",".join, lines)))
+    return load_data(path)
+
+
+def test_a_tables_columns_are_matched_by_name(tmp_path):
+    path = tmp_path / "table.csv"
+    usual, other = (
+        ("Petal Width", "height", "age", "label"),
+        ("age", "label", "height", "other", "petal_width"),
+    )
+    train(table(path, usual, 0), out=tmp_path / "model", **QUICK)
+    model = load_model(tmp_path / "model")
+    expected = evaluate(model, table(path, usual, 1))
+    assert expected.accuracy > 0.95
+    np.testing.assert_array_equal(
+        evaluate(model, table(path, other, 1)).probabilities, expected.probabilities
+    )
+    with pytest.raises(GlassnetError, match="learned from all 200"):
+        evaluate(model, table(path, other, 0))
+    further = [train(table(path, order, 2), resume=model).parameters for order in (usual, other)]
+    np.testing.assert_array_equal(*further)
+    with pytest.raises(GlassnetError, match=r"table\.csv lacks the column 'height'"):
+        evaluate(model, table(path, ("age", "other", "petal_width", "label"), 1))
+
+    named = {"age": [0, 0], "height": [1, -1], "Petal Width": [-1, 1]}
+    assert labels_of(model.predict(named)) == model.logits(named).argmax(axis=1).tolist() == [0, 1]
+    model.export(tmp_path / "a.onnx")
+    metadata = open_session((tmp_path / "a.onnx").read_bytes()).get_modelmeta().custom_metadata_map
+    assert metadata["columns"] == '["petal_width", "height", "age"]'

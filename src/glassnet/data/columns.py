@@ -2,6 +2,9 @@
 
 import re
 from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
 
 from glassnet.errors import GlassnetError
 
@@ -20,6 +23,19 @@ def places_of(wanted: Sequence[str], present: Sequence[str], source: str) -> lis
             "the training data has. Columns are matched by their headings: add or rename it."
         )
     return places
+
+
+def headings_of(table: Any) -> tuple[str, ...]:
+    """Those of a data frame, one of its rows, or a dict. An array has none, and 0, 1, 2 are none."""
+    keys = table.keys() if hasattr(table, "keys") else getattr(table, "columns", ())
+    return tuple(keys) if all(isinstance(key, str) for key in keys) else ()
+
+
+def in_order(table: Any, wanted: Sequence[str]) -> Any:
+    """The wanted columns, side by side. If either side has no headings, the table as it is."""
+    if not (wanted and (present := headings_of(table))):
+        return table
+    return np.column_stack([table[present[place]] for place in places_of(wanted, present, "The table")])
 
 
 def _loosely(name: str) -> str:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from glassnet.data.columns import places_of
 from glassnet.data.levels import Levels
 from glassnet.errors import GlassnetError
 
@@ -27,6 +28,12 @@ class PictureFile:
     taken: float | None = None  # the EXIF time, in seconds
     side: int = 0  # the longer one, in pixels, of the picture or its box
     aspect: float = 1  # its width over its height
+    levels: Levels | None = None  # that its set shares, if it has more than 8 bits
+
+    @property
+    def key(self) -> bytes:
+        """All that decides its pixels, for a cache."""
+        return self.digest + (repr((self.levels.black, self.levels.white)).encode() if self.levels else b"")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,7 +50,7 @@ class Split:
     labels: NDArray[np.int32]
     files: tuple[PictureFile, ...] | None = None
     columns: tuple[str, ...] = ()
-    levels: Levels | None = None  # of the array that the pictures' tones were made from
+    levels: Levels | None = None  # of the arrays or 16-bit files that the tones were made from
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -52,6 +59,13 @@ class Split:
         """A copy of the chosen examples."""
         files = None if self.files is None else tuple(self.files[index] for index in indices)
         return replace(self, inputs=self.inputs[indices], labels=self.labels[indices], files=files)
+
+    def in_columns(self, wanted: tuple[str, ...], source: str = "The data") -> Split:
+        """With these features, in this order. If either side has no headings, they go by place."""
+        if not (wanted and self.columns) or wanted == self.columns:
+            return self
+        inputs = self.inputs.take(places_of(wanted, self.columns, source), axis=1)
+        return replace(self, inputs=inputs, columns=wanted)
 
     def blocks(self, size: int = 1000) -> Iterator[Split]:
         """The examples, a block at a time. A backbone's features for all at once can fill the memory."""
@@ -89,6 +103,11 @@ class Dataset:
         """The splits that it has, by name."""
         return {name: split for name in SPLIT_NAMES if (split := getattr(self, name)) is not None}
 
+    def in_columns(self, wanted: tuple[str, ...]) -> Dataset:
+        """`Split.in_columns`, for each split."""
+        splits = {name: split.in_columns(wanted, self.name) for name, split in self.splits.items()}
+        return Dataset(self.classes, name=self.name, **splits)
+
     def transposed(self) -> Dataset:
         """With each picture's rows and columns swapped."""
         if self.train.files is not None or self.train.inputs.ndim != 4:
@@ -96,11 +115,11 @@ class Dataset:
             raise GlassnetError(
                 f"--transpose is for arrays and tables of pixels; {self.name} holds {kind}. Leave it out."
             )
-        swapped: dict[str, Any] = {
+        swapped = {
             name: replace(split, inputs=np.ascontiguousarray(split.inputs.swapaxes(1, 2)))
             for name, split in self.splits.items()
         }
-        return replace(self, **swapped)
+        return Dataset(self.classes, name=self.name, **swapped)
 
     def __repr__(self) -> str:
         sizes = ", ".join(f"{name} {len(split):,}" for name, split in self.splits.items())

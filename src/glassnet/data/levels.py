@@ -1,5 +1,6 @@
 """Which of an array's values stand for black and for white."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
@@ -9,6 +10,9 @@ from numpy.typing import NDArray
 
 _FRACTION = 2  # A picture whose values stay below this is usually taken for fractions of 1.
 _DIM = 16  # Rounded to whole tones, values below this would lose their detail.
+
+
+type Span = tuple[float, float]  # a picture's lowest and highest value
 
 
 @dataclass(frozen=True)
@@ -32,6 +36,28 @@ class Levels:
         if low >= 0 and high <= 255 and (are_whole or high >= _DIM):
             return cls(is_usual=not ((brightest > 0) & (brightest < _FRACTION)).any())
         return cls(low, high if high > low else low + 1)
+
+    @classmethod
+    def guessed(cls, span: Span) -> Levels:
+        """For one picture by itself: fractions of 1, 0 to 255, or 10 to 16 bits in a wider type."""
+        low, high = span
+        if low < 0:  # standardised values have no natural black or white
+            return cls(low, high if high > low else low + 1)
+        if high < _FRACTION:  # resizing and sharpening overshoot a little
+            return cls(0, 1)
+        return cls(0, 2 ** max(8, 2 * math.ceil(int(high).bit_length() / 2)) - 1)  # of the low bits in use
+
+    @classmethod
+    def shared_by(cls, spans: Sequence[Span | None]) -> Levels | None:
+        """For a set's files of over 8 bits; the others have no span."""
+        if not (wide := [span for span in spans if span]):
+            return None
+        low, high = min(low for low, _ in wide), max(high for _, high in wide)
+        levels = cls.guessed((low, high))
+        if len(wide) == len(spans) and 0 < high - low < (levels.white - levels.black) / _DIM:
+            return cls(low, high)  # a narrow band, as a thermal camera gives
+        are_strays = len(wide) < len(spans) / 2 and all(cls.guessed(span) == levels for span in wide)
+        return cls(levels.black, levels.white, is_usual=are_strays)
 
     def scaled(self, values: NDArray[Any]) -> NDArray[np.float32]:
         """With black at 0 and white at 255."""

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image, UnidentifiedImageError
 
+from glassnet.data.levels import Levels, Span
 from glassnet.errors import GlassnetError
 
 Picture = str | os.PathLike[str] | bytes | Image.Image | NDArray[Any]
@@ -45,39 +46,43 @@ class PictureError(GlassnetError):
     """One picture cannot be read. A caller with many pictures reports it and goes on."""
 
 
-def open_picture(source: Picture, *, at_least: int | None = None, name: str | None = None) -> Image.Image:
+def open_picture(
+    source: Picture, *, at_least: int | None = None, name: str | None = None, levels: Levels | None = None
+) -> Image.Image:
     """The picture (or its first page), upright, in mode L, LA, RGB or RGBA.
 
     With `at_least`, a large JPEG is decoded at a half, a quarter or an eighth of its size, and a HEIC
     from its preview, as long as both sides keep that many pixels. `info["full_size"]` is the upright width
     and height of the original, and `info["taken"]` its EXIF time as written, or None. `name` is what errors
-    call the picture.
+    call the picture. An image of over 8 bits is scaled by `levels`, or else by its own `info["span"]`.
     """
-    return next(open_pages(source, at_least=at_least, name=name))
+    return next(open_pages(source, at_least=at_least, name=name, levels=levels))
 
 
 def open_pages(
-    source: Picture, *, at_least: int | None = None, name: str | None = None
+    source: Picture, *, at_least: int | None = None, name: str | None = None, levels: Levels | None = None
 ) -> Iterator[Image.Image]:
     """Each page of a TIFF or PDF, as `open_picture` gives it. Every other picture is one page."""
     if name is None:
         name = os.fspath(source) if isinstance(source, str | os.PathLike) else "The picture"
     with explained(name):
         if isinstance(source, np.ndarray):
-            yield _finished(_from_array(source))
+            yield _finished(_from_array(source, levels))
         elif isinstance(source, Image.Image):
-            yield _finished(source)
+            yield _finished(source, levels)
         elif isinstance(source, bytes | str | os.PathLike):
             # From an open file: by path, Pillow maps some TIFFs into memory and loses their orientation.
             with io.BytesIO(source) if isinstance(source, bytes) else Path(source).open("rb") as file:
-                yield from _file_pages(file, at_least)
+                yield from _file_pages(file, at_least, levels)
         else:
             raise PictureError(f"is a {type(source).__name__}. Give a path, bytes, a PIL image or an array.")
 
 
-def open_cropped(source: Picture, box: tuple[int, int, int, int] | None, *, at_least: int) -> Image.Image:
+def open_cropped(
+    source: Picture, box: tuple[int, int, int, int] | None, *, at_least: int, levels: Levels | None = None
+) -> Image.Image:
     """`open_picture`, cropped to a box (left, top, right, bottom) given in the original's upright pixels."""
-    image = open_picture(source, at_least=at_least)
+    image = open_picture(source, at_least=at_least, levels=levels)
     if box is None:
         return image
     width, height = image.info["full_size"]
@@ -88,7 +93,7 @@ def open_cropped(source: Picture, box: tuple[int, int, int, int] | None, *, at_l
         )
     if image.width < width:  # the box, not the picture, has to keep enough pixels
         needed = at_least * min(width, height) // min(right - left, bottom - top)
-        image = open_picture(source, at_least=needed)
+        image = open_picture(source, at_least=needed, levels=levels)
     scale = image.width / width
     return image.crop(
         (int(left * scale), int(top * scale), math.ceil(right * scale), math.ceil(bottom * scale))
@@ -141,7 +146,7 @@ def explained(name: str) -> Iterator[None]:
         raise PictureError(f"{name} is damaged or cut short ({error}). Copy or save it again.") from error
 
 
-def _file_pages(file: BinaryIO, at_least: int | None) -> Iterator[Image.Image]:
+def _file_pages(file: BinaryIO, at_least: int | None, levels: Levels | None) -> Iterator[Image.Image]:
     start = file.read(12)
     file.seek(0)
     if start.startswith(b"%PDF"):
@@ -167,7 +172,7 @@ def _file_pages(file: BinaryIO, at_least: int | None) -> Iterator[Image.Image]:
                 image.draft(None, (at_least, at_least))
             full_size = stored_size if image.size != stored_size else None
             # The other decoders keep buffers, or use the image again for the next page.
-            yield _finished(image, full_size, may_reuse=image.format in ("JPEG", "PNG"))
+            yield _finished(image, levels, full_size, may_reuse=image.format in ("JPEG", "PNG"))
 
 
 def _is_preview(page: Image.Image) -> bool:
@@ -202,7 +207,11 @@ def _pdf_pages(file: BinaryIO) -> Iterator[Image.Image]:
 
 
 def _finished(
-    original: Image.Image, full_size: tuple[int, int] | None = None, *, may_reuse: bool = False
+    original: Image.Image,
+    levels: Levels | None = None,
+    full_size: tuple[int, int] | None = None,
+    *,
+    may_reuse: bool = False,
 ) -> Image.Image:
     """The image upright and 8-bit, with alpha only if some of it is see-through."""
     if 0 in original.size:
@@ -213,7 +222,7 @@ def _finished(
         if exif := original.getexif():
             orientation = exif.get(ExifTags.Base.Orientation, 1)
             taken = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-    image = _eight_bit(original)
+    image, span = _narrowed(original, levels) if original.mode[0] in "IF" else (_plain(original), None)
     if image.mode.endswith("A") and _is_opaque(image):
         image = image.convert(image.mode[:-1])
     width, height = full_size or image.size
@@ -224,6 +233,7 @@ def _finished(
     image.info = {
         "full_size": (height, width) if orientation in (5, 6, 7, 8) else (width, height),
         "taken": taken,
+        "span": span,
     }
     return image
 
@@ -233,13 +243,18 @@ def _is_opaque(image: Image.Image) -> bool:
     return bool(corner[-1] == 255 and image.getchannel("A").getextrema()[0] == 255)
 
 
-def _eight_bit(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(("I", "F")):
-        values = np.asarray(image)
-        grey = Image.fromarray(to_bytes(values))
-        if "transparency" in image.info:
-            grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
-        return grey
+def _narrowed(image: Image.Image, levels: Levels | None) -> tuple[Image.Image, Span]:
+    """A grey image of over 8 bits in 8, and the span of its values."""
+    values = _finite(np.asarray(image))
+    span = float(values.min()), float(values.max())
+    grey = Image.fromarray((levels or Levels.guessed(span)).tones(values))
+    if "transparency" in image.info:
+        grey.putalpha(Image.fromarray(values != image.info["transparency"]).convert("L"))
+    return grey, span
+
+
+def _plain(image: Image.Image) -> Image.Image:
+    """In grey or RGB, with or without alpha."""
     if image.mode == "CMYK" and (profile := image.info.get("icc_profile")):
         from PIL import ImageCms
 
@@ -250,22 +265,19 @@ def _eight_bit(image: Image.Image) -> Image.Image:
     return image if image.mode == mode else image.convert(mode)
 
 
-def to_bytes(values: NDArray[Any]) -> NDArray[np.uint8]:
-    """Tones of any number type as uint8: fractions of 1, 0 to 255, or 10 to 16 bits in a wider type."""
+def to_bytes(values: NDArray[Any], levels: Levels | None = None) -> NDArray[np.uint8]:
+    """Tones of any number type as uint8. Without `levels`, their own span says what is black and white."""
     if values.dtype == np.uint8:
         return values
-    tones = np.nan_to_num(values.astype(np.float32), nan=0, posinf=0, neginf=0)
-    low, high = min(float(tones.min()), 0), float(tones.max())
-    if low < 0:  # standardised values have no natural black or white
-        white = high - low
-    elif high < 2:  # resizing and sharpening overshoot a little
-        white = 1
-    else:  # many 16-bit files use only their low bits
-        white = 2 ** max(8, 2 * math.ceil(int(high).bit_length() / 2)) - 1
-    return np.rint((tones - low) * (255 / (white or 1))).clip(0, 255).astype(np.uint8)
+    values = _finite(values)
+    return (levels or Levels.guessed((float(values.min()), float(values.max())))).tones(values)
 
 
-def _from_array(array: NDArray[Any]) -> Image.Image:
+def _finite(values: NDArray[Any]) -> NDArray[Any]:
+    return np.nan_to_num(values, nan=0, posinf=0, neginf=0) if values.dtype.kind == "f" else values
+
+
+def _from_array(array: NDArray[Any], levels: Levels | None) -> Image.Image:
     if array.ndim == 3 and array.shape[2] == 1:
         array = array[:, :, 0]
     shaped = array.ndim == 2 or (array.ndim == 3 and array.shape[2] in (2, 3, 4))
@@ -274,4 +286,4 @@ def _from_array(array: NDArray[Any]) -> Image.Image:
             f"is an array of {array.dtype} with shape {array.shape}. "
             "Give numbers shaped (height, width) or (height, width, channels)."
         )
-    return Image.fromarray(to_bytes(array))
+    return Image.fromarray(to_bytes(array, levels))

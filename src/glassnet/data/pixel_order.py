@@ -35,8 +35,8 @@ def picture_view(inputs: NDArray[Any], columns: Sequence[str] = ()) -> View:
 
 def may_be_pixels(width: int, columns: Sequence[str] = ()) -> bool:
     """A square of grey or colour, under no headings or under numbered ones, such as pixel7 or red_0_7."""
-    is_square = _side(width) or (width % 3 == 0 and _side(width // 3))
-    return bool(is_square) and len({re.sub(r"\d+", "", name) for name in columns}) <= 3
+    channels = 1 if _side(width) else 3 if width % 3 == 0 and _side(width // 3) else 0
+    return channels > 0 and len({re.sub(r"\d+", "", name) for name in columns}) <= channels
 
 
 def row_view(rows: NDArray[Any], shape: tuple[int, ...]) -> View:

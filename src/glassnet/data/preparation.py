@@ -1,12 +1,13 @@
 """What a model stores so that any picture becomes an input like those it learned from."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from glassnet.data.dataset import PictureFile
+from glassnet.data.columns import in_order
+from glassnet.data.dataset import PictureFile, Split
 from glassnet.data.drawing_style import DrawingStyle
 from glassnet.data.levels import Levels
 from glassnet.errors import GlassnetError
@@ -29,7 +30,8 @@ class Preparation:
     mean: tuple[float, ...] = (0.0,)
     std: tuple[float, ...] = (255.0,)
     drawing: DrawingStyle | None = None
-    levels: Levels | None = None  # of the training arrays, if they were on a scale of their own
+    levels: Levels | None = None  # of the training arrays or 16-bit files, if on a scale of their own
+    columns: tuple[str, ...] = ()  # the features' headings, if they had any
 
     def __post_init__(self) -> None:
         for name in ("mean", "std"):
@@ -54,6 +56,11 @@ class Preparation:
         drawing = DrawingStyle.learn(sample) if inputs.ndim == 4 and inputs.dtype == np.uint8 else None
         return cls(inputs.shape[1:], tuple(mean.tolist()), tuple(std.tolist()), drawing)
 
+    def for_source(self, examples: Split) -> Preparation:
+        """With the scale and the headings of these examples, which later ones have to be brought to."""
+        levels = None if examples.levels and examples.levels.is_usual else examples.levels
+        return replace(self, levels=levels, columns=examples.columns)
+
     @property
     def is_drawing(self) -> bool:
         """Whether the training pictures were centred pen strokes on a plain background."""
@@ -72,8 +79,12 @@ class Preparation:
 
         if len(self.shape) != 3:
             raise self._wants_rows()
-        source, box = (picture.path, picture.box) if isinstance(picture, PictureFile) else (picture, None)
-        image = open_cropped(source, box, at_least=self.decoding_size)
+        source, box, levels = (
+            (picture.path, picture.box, picture.levels)
+            if isinstance(picture, PictureFile)
+            else (picture, None, None)
+        )
+        image = open_cropped(source, box, at_least=self.decoding_size, levels=self.levels or levels)
         if self.drawing is None:
             return resized(image, self.shape)
         # A few pixels are enough to rule out most drawings, and resizing properly is slow.
@@ -100,9 +111,9 @@ class Preparation:
         return batch
 
     def rows(self, values: Any) -> NDArray[np.float32]:
-        """One row of features or several, as float32 (n, features)."""
+        """One row of features or several, as float32 (n, features). Named columns are matched by name."""
         try:
-            rows = np.atleast_2d(np.asarray(values, np.float32))
+            rows = np.atleast_2d(np.asarray(in_order(values, self.columns), np.float32))
         except TypeError, ValueError:
             rows = np.empty(0, np.float32)
         if rows.shape[1:] != self.shape or not np.isfinite(rows).all():
@@ -151,8 +162,11 @@ class Preparation:
         if not np.isfinite(mean + std).all() or min(std) <= 0:
             raise ValueError("the input's normalisation is not usable")
         levels = Levels(**description["levels"]) if description.get("levels") else None
+        columns = tuple(map(str, description.get("columns", ())))
+        if columns and (len(columns),) != shape:
+            raise ValueError("its columns do not match its input")
         if not description["drawing"]:
-            return cls(shape, mean, std, levels=levels)
+            return cls(shape, mean, std, levels=levels, columns=columns)
         drawing = DrawingStyle(**{key: float(value) for key, value in description["drawing"].items()})
         if not drawing.fits(shape):
             raise ValueError("its style of drawing does not fit its input")

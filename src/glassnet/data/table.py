@@ -142,11 +142,10 @@ def _encoding(path: Path) -> str:
 
     if path.stat().st_size > MAX_BYTES:
         raise GlassnetError(f"{path} is over {MAX_BYTES >> 30} GB. Save its numbers as .npz.")
-    if (
-        best := charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=math.inf).best()
-    ) is None:
+    if not (matches := charset_normalizer.from_path(path, cp_isolation=_ENCODINGS, threshold=math.inf)):
         raise _not_text(path)
-    return best.encoding
+    # It ranks by likeness to prose, which says little of a table. Valid UTF-8 is no accident.
+    return min(matches, key=lambda match: match.encoding != "utf_8").encoding
 
 
 def _not_text(path: Path) -> GlassnetError:

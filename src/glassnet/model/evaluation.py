@@ -82,6 +82,7 @@ def evaluate(model: Parts, data: Dataset, *, allow_learned: bool = False) -> Eva
     examples = data.test or Split.joined(list(data.splits.values()))
     source = f"the test split of {data.name}" if data.test else data.name
     examples = in_classes(model.classes, data.classes, examples, source)
+    examples = examples.in_columns(model.preparation.columns, data.name)
     seen = model.learned.includes(examples) if model.learned else np.zeros(len(examples), bool)
     if seen.all() and not allow_learned:
         raise GlassnetError(

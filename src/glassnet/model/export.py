@@ -131,7 +131,9 @@ def export_onnx(model: Parts, path: Path) -> None:
     else:
         graph.name(_sure(graph, model, inputs), "sure")
         outputs = {"probabilities": (FLOAT, layout.output_shape), "sure": (BOOL, ())}
-        data = graph.to_bytes({name: (kind, shape)}, outputs, {"classes": json.dumps(model.classes)})
+        names = {"classes": model.classes, "columns": model.preparation.columns}
+        metadata = {key: json.dumps(value) for key, value in names.items() if value}
+        data = graph.to_bytes({name: (kind, shape)}, outputs, metadata)
     with atomic_write(path) as file:
         file.write(data)
 

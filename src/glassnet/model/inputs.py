@@ -51,11 +51,15 @@ def _input(
 
 def split_inputs(split: Split, preparation: Preparation, backbone: Backbone | None) -> NDArray[Any]:
     """The inputs (n, ...) for a split. Examples that already suit the model are not copied."""
-    if split.levels:
-        split = replace(split, inputs=split.levels.retoned(split.inputs, preparation.levels), levels=None)
+    split, levels, is_stale = split.in_columns(preparation.columns), preparation.levels, False
+    if split.levels and split.files is None:
+        split = replace(split, inputs=split.levels.retoned(split.inputs, levels), levels=None)
+    elif split.levels and split.files and levels != preparation.for_source(split).levels:
+        is_stale = True  # Its 16-bit files were decoded on another scale than the model's.
+        split = replace(split, files=tuple(replace(f, levels=f.levels and levels) for f in split.files))
     if backbone:
         return backbone_features(split, backbone)
-    if preparation.takes_as_is(split.inputs):
+    if preparation.takes_as_is(split.inputs) and not is_stale:
         return split.inputs
     prepared = in_parallel(preparation.prepare, _pictures(split, preparation.shape), _JOB)
     return np.fromiter(prepared, np.dtype((np.uint8, preparation.shape)), len(split))
@@ -71,7 +75,7 @@ def backbone_features(split: Split, backbone: Backbone) -> NDArray[np.float16]:
 
     def one(picture: NDArray[Any] | PictureFile) -> NDArray[Any]:
         if isinstance(picture, PictureFile):
-            key = identity + picture.digest
+            key = identity + picture.key
         else:
             key = identity + hashlib.sha256(repr(picture.shape).encode() + picture.tobytes()).digest()
         if kept := cache.get(key):

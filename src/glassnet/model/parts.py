@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.arguments import checked
+from glassnet.data.columns import in_order
 from glassnet.data.dataset import Split
 from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation
@@ -92,7 +93,7 @@ class Parts:
 
         Pictures that are not uint8 are scaled as the training set was, or else taken as 0 to 1 or 0 to 255.
         """
-        inputs = np.asarray(inputs)
+        inputs = np.asarray(in_order(inputs, self.preparation.columns))
         if len(shape := self.layout.shapes[0]) == 1:
             if inputs.shape[1:] != shape or inputs.dtype.kind not in "buif":
                 raise GlassnetError(

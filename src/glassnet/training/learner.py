@@ -43,7 +43,7 @@ class Learner:
             model = fit_transfer(
                 splits.train, self.classes, settings, self.record, self.device, may_enlarge=not self.is_repeat
             )
-            return replace(model, preparation=_with_levels(model.preparation, splits.train), learned=learned)
+            return replace(model, preparation=model.preparation.for_source(splits.train), learned=learned)
         if earlier:
             return self._descend(resumed_model(earlier, learned, self.record), splits)
         return self._descend(replace(self._untrained(splits.train), learned=learned), splits)
@@ -116,13 +116,6 @@ class Learner:
             familiarity = Familiarity.learn(
                 embeddings, find_groups(examples, embeddings if backbone else None, warn=False)
             )
-        preparation = _with_levels(preparation, examples)
+        preparation = preparation.for_source(examples)
         model = untrained(settings.recipe, preparation, shape, self.classes, settings.seed, settings.network)
         return replace(model, backbone=backbone, familiarity=familiarity, record=self.record)
-
-
-def _with_levels(preparation: Preparation, examples: Split) -> Preparation:
-    """Arrays on a scale of their own have to be scaled alike ever after."""
-    return replace(
-        preparation, levels=None if examples.levels and examples.levels.is_usual else examples.levels
-    )

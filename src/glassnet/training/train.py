@@ -72,6 +72,8 @@ def train(
     if settings.recipe.cross_validate:
         model = None  # Only its backbone is kept: a head is fitted to the optimum, so it starts again.
     data = _with_classes(data, model)
+    if model:
+        data = data.in_columns(model.preparation.columns)
     report_duplicates(data)
     record = Record(data.name, settings.holdout, settings.test_curve)
     learner = Learner(data.classes, settings, record, out, progress, device)
@@ -119,4 +121,4 @@ def _with_classes(data: Dataset, earlier: Model | None) -> Dataset:
         name: in_classes(classes, data.classes, split, f"the {name} split of {data.name}")
         for name, split in data.splits.items()
     }
-    return Dataset(classes, splits["train"], splits.get("valid"), splits.get("test"), data.name)
+    return Dataset(classes, name=data.name, **splits)

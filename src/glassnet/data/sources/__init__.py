@@ -3,6 +3,7 @@
 import logging
 import os
 import re
+import unicodedata
 from collections.abc import Sequence
 from copy import replace
 from pathlib import Path
@@ -40,6 +41,7 @@ def load_data(
         data = data.transposed()
     if findings.passed_over or verbose:
         log.log(logging.WARNING if findings.passed_over else logging.INFO, "%s", _summary(data, findings))
+    _warn_of_twins(data.classes)
     if findings.may_be_transposed and not transpose:
         log.warning(
             "MATLAB's rows often run down a picture's columns. If `glassnet show` draws these pictures "
@@ -62,6 +64,15 @@ def _load(source: str | os.PathLike[str], path: Path) -> Dataset:
     raise GlassnetError(
         f"{source} does not exist. Give a file or folder, or one of: sample, {', '.join(DOWNLOADS)}."
     )
+
+
+def _warn_of_twins(classes: Sequence[str]) -> None:
+    """Single letters are left alone: A and a may well be two classes."""
+    firsts: dict[str, str] = {}
+    for name in classes:
+        first = firsts.setdefault(unicodedata.normalize("NFKC", name).casefold().strip(" ."), name)
+        if first != name and len(name) > 1:
+            log.warning("%r and %r count as two classes. If they are one, spell them alike.", first, name)
 
 
 def _summary(data: Dataset, findings: Findings) -> str:

@@ -40,7 +40,7 @@ def assemble(
     inputs, levels = _as_inputs(parts, columns)
     columns = columns if inputs["train"].ndim == 2 else ()
     splits = {split: Split(inputs[split], labels[split], columns=columns, levels=levels) for split in parts}
-    return Dataset(classes, splits["train"], splits.get("valid"), splits.get("test"))
+    return Dataset(classes, name="data", **splits)
 
 
 def _checked(part: Examples) -> Examples:

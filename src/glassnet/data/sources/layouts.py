@@ -96,11 +96,12 @@ def _number_tables(folder: Folder) -> Dataset | None:
 
 def _load_table(path: Path) -> Dataset:
     from glassnet.data.sources import number_tables, picture_files
+    from glassnet.data.sources.number_columns import has_pixels_in_a_cell
     from glassnet.data.sources.picture_index import Pictures
     from glassnet.data.sources.picture_table import PictureTable
 
     rows = table.read_rows(path)
-    if listing := PictureTable.find(rows, Pictures.near(path)):
+    if not has_pixels_in_a_cell(rows) and (listing := PictureTable.find(rows, Pictures.near(path))):
         return picture_files.load(listing.labelled())
     if isinstance(rows, table.Table):
         return number_tables.load_one(rows)

@@ -6,9 +6,9 @@ from functools import lru_cache
 from pathlib import Path
 
 SPLIT_WORDS = {
-    **dict.fromkeys(("train", "training", "trainval"), "train"),
+    **dict.fromkeys(("train", "training", "trainval", "trn"), "train"),
     **dict.fromkeys(("valid", "val", "validation", "validate", "dev"), "valid"),
-    **dict.fromkeys(("test", "testing", "t10k", "eval", "evaluation", "holdout"), "test"),
+    **dict.fromkeys(("test", "testing", "tst", "t10k", "eval", "evaluation", "holdout"), "test"),
 }
 LABEL_WORDS = frozenset({"y", "labels", "label", "targets", "target"})
 CONTAINER_WORDS = frozenset({"images", "image", "imgs", "img", "data", "dataset", "jpegimages"})

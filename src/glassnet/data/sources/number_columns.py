@@ -1,5 +1,6 @@
 """What each column in a table of numbers is: an input, the label, the split, or none of these."""
 
+import itertools
 import re
 from collections import Counter
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from glassnet.data.sources.names import split_named
 from glassnet.data.table import (
     LABEL_HEADINGS,
     SPLIT_HEADINGS,
+    Rows,
     Table,
     column_named,
     headings,
@@ -209,6 +211,12 @@ class Sheet:
         return whole[0]
 
 
+def has_pixels_in_a_cell(table: Rows) -> bool:
+    """Such a table may also name the files that they came from."""
+    rows = itertools.islice(table.rows(), 3)
+    return any(_PIXELS_IN_A_CELL.match(cell) for _, cells in rows for cell in cells)
+
+
 def running_numbers(inputs: NDArray[Any]) -> list[int]:
     """The places whose whole numbers never repeat, and fill their range or only rise."""
     head = inputs[:20].astype(np.float64)
@@ -219,7 +227,7 @@ def running_numbers(inputs: NDArray[Any]) -> list[int]:
     for place in np.flatnonzero(may_be).tolist():
         values = inputs[:, place].astype(np.float64)
         is_dense = np.ptp(values) < 1.25 * len(values)
-        only_rises = place == 0 and (np.diff(values) > 0).all()
+        only_rises = (np.diff(values) > 0).all()
         if (only_rises or is_dense) and (values % 1 == 0).all() and len(np.unique(values)) == len(values):
             found.append(place)
     return found

@@ -14,6 +14,7 @@ from PIL import Image
 
 from glassnet.data.cache import Cache
 from glassnet.data.dataset import SPLIT_NAMES, Dataset, PictureFile, Split
+from glassnet.data.levels import Levels, Span
 from glassnet.data.listing import composed, folded, natural_order
 from glassnet.data.pictures import PictureError, explained, open_cropped, resized
 from glassnet.data.sources.findings import counted, pass_over
@@ -24,6 +25,7 @@ log = logging.getLogger("glassnet")
 
 SMALL_SIDE = 64
 MAX_PICTURES = 100_000  # looking for near-copies takes time with the square of their number
+_COPY = b"2"  # begins each key in the cache, and changes with the form of the entries
 _WORTH_CACHING = 100_000  # bytes; a smaller file decodes about as quickly as its copy is looked up
 
 
@@ -31,6 +33,12 @@ class Listed(NamedTuple):
     split: str
     label: str
     file: PictureFile
+
+
+class _Copy(NamedTuple):
+    file: PictureFile
+    pixels: NDArray[np.uint8]
+    span: Span | None  # of its values, if it has more than 8 bits
 
 
 def load(listed: list[Listed]) -> Dataset:
@@ -44,8 +52,9 @@ def load(listed: list[Listed]) -> Dataset:
             if isinstance(result, PictureError):
                 log.warning("Left out: %s", result)
             else:
-                entries.append(Listed(entry.split, composed(entry.label), result[0]))
-                copies.append(result[1])
+                entries.append(Listed(entry.split, composed(entry.label), result.file))
+                copies.append(result)
+        levels, copies = _on_one_scale(copies, cache)
     if not entries:
         raise GlassnetError(f"None of the {len(listed):,} pictures could be read. See the messages above.")
     if len(entries) < len(listed):
@@ -58,17 +67,36 @@ def load(listed: list[Listed]) -> Dataset:
     labels = _spelled_as_in_training(entries)
     classes = tuple(sorted(set(labels), key=natural_order))
     number = {name: index for index, name in enumerate(classes)}
-    size, count = Counter(copy.shape[:2] for copy in copies).most_common(1)[0]
-    shape = (*(size if count > len(copies) / 2 else (SMALL_SIDE,) * 2), max(copy.shape[2] for copy in copies))
+    size, count = Counter(copy.pixels.shape[:2] for copy in copies).most_common(1)[0]
+    channels = max(copy.pixels.shape[2] for copy in copies)
+    shape = (*(size if count > len(copies) / 2 else (SMALL_SIDE,) * 2), channels)
     splits = {}
     for name in SPLIT_NAMES:
         if chosen := [index for index, entry in enumerate(entries) if entry.split == name]:
             splits[name] = Split(
-                np.stack([_in_shape(copies[index], shape) for index in chosen]),
+                np.stack([_in_shape(copies[index].pixels, shape) for index in chosen]),
                 np.array([number[labels[index]] for index in chosen], np.int32),
-                tuple(entries[index].file for index in chosen),
+                tuple(copies[index].file for index in chosen),
+                levels=levels,
             )
-    return Dataset(classes, splits["train"], splits.get("valid"), splits.get("test"))
+    return Dataset(classes, name="data", **splits)
+
+
+def _on_one_scale(copies: list[_Copy], cache: Cache) -> tuple[Levels | None, list[_Copy]]:
+    """By itself, a dim 16-bit picture would pass for one of fewer bits, and come out as bright as any."""
+    if not (levels := Levels.shared_by([copy.span for copy in copies])):
+        return None, copies
+
+    def shared(copy: _Copy) -> _Copy:
+        if not copy.span:
+            return copy
+        file = replace(copy.file, levels=levels)
+        again = copy._replace(file=file) if Levels.guessed(copy.span) == levels else _small_copy(file, cache)
+        if isinstance(again, PictureError):
+            raise again
+        return again
+
+    return levels, list(in_parallel(shared, copies, "Opening pictures"))
 
 
 def _spelled_as_in_training(entries: list[Listed]) -> list[str]:
@@ -84,18 +112,19 @@ def _in_shape(copy: NDArray[np.uint8], shape: tuple[int, ...]) -> NDArray[np.uin
     return resized(Image.fromarray(copy[..., 0] if copy.shape[2] == 1 else copy), shape)
 
 
-def _small_copy(file: PictureFile, cache: Cache) -> tuple[PictureFile, NDArray[np.uint8]] | PictureError:
+def _small_copy(file: PictureFile, cache: Cache) -> _Copy | PictureError:
     try:
         with explained(str(file.path)), file.path.open("rb") as opened:
             digest = hashlib.file_digest(opened, "sha256")
             is_large = opened.tell() > _WORTH_CACHING
         digest.update(repr(file.box).encode())
         file = replace(file, digest=digest.digest()[:16])
-        if is_large and (kept := cache.get(file.digest)):
+        if is_large and (kept := cache.get(_COPY + file.key)):
             facts, pixels = kept.split(b"\n", 1)
-            shape, known = json.loads(facts)
-            return replace(file, **known), np.frombuffer(pixels, np.uint8).reshape(shape)
-        image = open_cropped(file.path, file.box, at_least=2 * SMALL_SIDE)
+            shape, known, span = json.loads(facts)
+            copy = np.frombuffer(pixels, np.uint8).reshape(shape)
+            return _Copy(replace(file, **known), copy, span and tuple(span))
+        image = open_cropped(file.path, file.box, at_least=2 * SMALL_SIDE, levels=file.levels)
     except PictureError as error:
         return error
     size = image.size[::-1] if max(image.size) <= SMALL_SIDE else (SMALL_SIDE, SMALL_SIDE)
@@ -105,8 +134,9 @@ def _small_copy(file: PictureFile, cache: Cache) -> tuple[PictureFile, NDArray[n
     side = max(np.subtract(file.box[2:], file.box[:2]).tolist() if file.box else image.info["full_size"])
     known = {"taken": _seconds(image.info["taken"]), "side": side, "aspect": image.width / image.height}
     if is_large:
-        cache.put(file.digest, json.dumps([copy.shape, known]).encode() + b"\n" + copy.tobytes())
-    return replace(file, **known), copy
+        facts = json.dumps([copy.shape, known, image.info["span"]]).encode()
+        cache.put(_COPY + file.key, facts + b"\n" + copy.tobytes())
+    return _Copy(replace(file, **known), copy, image.info["span"])
 
 
 def _seconds(exif_time: object) -> float | None:

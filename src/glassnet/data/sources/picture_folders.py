@@ -153,9 +153,10 @@ class Placement:
         if contents or len(names) < 2 or any(each.pictures for each in inner) or any(map(split_named, names)):
             return
         listing = ", ".join(sorted(names, key=words)[:3])
-        if any(split_named(each.name) for each in inner):
+        if any(split_named(each.name) or "train" in each.name.lower() for each in inner):
             raise GlassnetError(
-                f"It is not clear which folder in {folder.path} to learn from. Name that one 'train'."
+                f"It is not clear which folder in {folder.path} to learn from. Name that one 'train', and "
+                "any other 'valid' or 'test'."
             )
         self.doubts.append(
             f"Each folder in {folder.path} holds the same folders ({listing}). If those are the classes, "

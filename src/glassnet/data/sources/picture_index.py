@@ -88,7 +88,7 @@ class PictureIndex:
 
 def _parts(path: str) -> tuple[str, ...]:
     *folders, name = folded(path).replace("\\", "/").split("/")[-_DEEPEST:]
-    stem = name.rpartition(".")[0] if is_picture_name(name) else name
+    stem = name.rpartition(".")[0] if is_picture_name(name) else name.removesuffix(".0")  # as pandas has ids
     return (
         *(folder for folder in folders if folder.strip(".")),
         stem.lstrip("0") if stem.isdigit() else stem or "/",
