@@ -25,6 +25,7 @@ with tempfile.TemporaryDirectory() as name:
         "why": explain.why_this_answer(model, data.test.inputs[0]),
         "plane": explain.run_plane(model, data),
         "mistakes": explain.find_mistakes(model, data),
+        "map": explain.data_map(model, data),
         "labels": explain.suspect_labels(data),
     }
     for stem, view in views.items():

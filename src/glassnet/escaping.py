@@ -1,6 +1,8 @@
-"""Keeps users' text, such as file and class names, from being obeyed by a terminal or a spreadsheet."""
+"""Keeps users' text, such as file and class names, from being obeyed by a terminal, shell or spreadsheet."""
 
 import re
+import shlex
+import sys
 
 
 def printable(text: str) -> str:
@@ -12,3 +14,10 @@ def csv_text(text: str) -> str:
     """A name as a CSV cell that no spreadsheet takes for a formula."""
     is_formula = text.lstrip().startswith(("=", "+", "-", "@")) or text.startswith(("\t", "\r"))
     return f"'{text}" if is_formula and not re.fullmatch(r"[-+]?[\d.,]*", text) else text
+
+
+def command_line(*words: object) -> str:
+    """A command to paste into this system's shell. Double quotes serve both cmd.exe and PowerShell."""
+    if sys.platform != "win32":
+        return shlex.join(map(str, words))
+    return " ".join(word if re.fullmatch(r"[\w.:/\\=-]+", word) else f'"{word}"' for word in map(str, words))

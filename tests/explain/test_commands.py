@@ -34,6 +34,8 @@ def run(module, *arguments):
             ["landscape", "m.safetensors", "sample", "--grid", "5", "--start", "-1,2", "--paths", "none"],
             "-1,2",
         ),
+        (["map", "m.safetensors", "sample", "--points", "50"], "50 examples"),
+        (["rates", "sample", "--recipe", "softmax", "--steps", "10"], "the rate to try"),
         (["why", "m.safetensors", "digit.png"], "speaks most for"),
         (["cost", "--width", "2", "--depth", "1"], "backpropagation"),
         (["health", "m.safetensors", "sample"], "1 Dense"),

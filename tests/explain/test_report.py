@@ -1,5 +1,8 @@
 import base64
 import dataclasses
+import html
+import re
+import shlex
 import sys
 
 import numpy as np
@@ -134,3 +137,51 @@ def test_a_photos_comment_stays_out_of_the_report(tmp_path):
         Image.fromarray(pixels).save(folder / f"{number}.jpg", comment=b"at 12 Mill Lane")
     content = base64.b64decode(_thumbnail(glassnet.load_data(tmp_path).train, 0).partition(",")[2])
     assert content.startswith(b"\xff\xd8") and b"Mill Lane" not in content
+
+
+def steps_in(path):
+    advice = re.search("<ol>(.*?)</ol>", path.read_text("utf-8"), re.DOTALL)[1]
+    return [html.unescape(step) for step in re.findall("<li>(.*?)</li>", advice, re.DOTALL)]
+
+
+def test_the_pop_up_takes_the_focus_and_its_pictures_can_be_enlarged_by_key(report, page):
+    page.goto(report[0].as_uri())
+    assert page.locator(".confusion .axis").all_inner_texts() == ["the model's answer", "label"]
+    page.locator("button.wrong").first.click()
+    assert page.locator("[popover]:visible :focus").inner_text() == "Close"
+    picture = page.locator("[popover]:visible img").first
+    small = picture.bounding_box()["width"]
+    page.keyboard.press("Tab")
+    page.keyboard.press("Enter")
+    assert picture.bounding_box()["width"] > 4 * small
+    picture.click()
+    assert picture.bounding_box()["width"] == small
+
+
+def test_with_few_pictures_the_first_advice_is_more_of_them_and_each_shows_its_split(digits, tmp_path):
+    for split, examples in digits.splits.items():
+        for label in (4, 7, 9):
+            (folder := tmp_path / "my digits" / split / str(label)).mkdir(parents=True)
+            for index in np.flatnonzero(examples.labels == label)[:60]:
+                Image.fromarray(examples.inputs[index, ..., 0]).save(folder / f"{index}.png")
+    stray = min((tmp_path / "my digits" / "train" / "4").iterdir())
+    stray.move_into(stray.parents[1] / "7")
+    data, path = glassnet.load_data(tmp_path / "my digits"), tmp_path / "report.html"
+    explain.write_report(glassnet.train(data, "fast", epochs=20), data, path, data_arguments=["my digits"])
+    first = steps_in(path)[0]
+    assert first.startswith("Add more pictures. With only 60 a class")
+    command = re.search("<code>(.*)</code>", first)[1]
+    assert shlex.split(command) == ["glassnet", "train", "my digits", "--recipe", "fast", "--epochs", "20"]
+    assert " · test</small>" in path.read_text("utf-8") and " · train</small>" in path.read_text("utf-8")
+
+
+def test_after_a_failed_run_the_advice_is_a_command_that_works(rows, tmp_path):
+    failed = glassnet.train(rows, "mlp", hidden=[8], lr=1e-7, epochs=30, seed=1)
+    explain.write_report(failed, rows, tmp_path / "report.html")
+    [step] = steps_in(tmp_path / "report.html")
+    rate = re.search(
+        r"<code>glassnet train data --recipe mlp --hidden 8 --lr (\S+) --epochs 30</code>", step
+    )[1]
+    assert (
+        glassnet.train(rows, "mlp", hidden=[8], lr=float(rate), epochs=30).record["accuracy"]["test"] > 0.95
+    )

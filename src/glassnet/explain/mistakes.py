@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 MOST_CLASSES = 20  # in a drawn confusion matrix
 _SHOWN, _BINS = 18, 10
+_HARMLESS = 0.05  # a calibration error that would change few decisions
 
 
 @dataclass(frozen=True)
@@ -88,12 +89,35 @@ class Mistakes(View):
         """The mean gap between confidence and accuracy, over ten bins of confidence."""
         return sum(each.count * abs(each.confidence - each.accuracy) for each in self.bins) / self.score.count
 
+    @cached_property
+    def _chance_error(self) -> float:
+        """The calibration error that a true confidence would exceed one time in twenty, by chance."""
+        counts, confidences = np.transpose([(each.count, each.confidence) for each in self.bins])
+        right = np.random.default_rng(0).binomial(
+            counts.astype(int), confidences.clip(0, 1), (1000, len(counts))
+        )
+        return float(np.quantile(np.abs(right - counts * confidences).sum(axis=1), 0.95) / self.score.count)
+
+    @property
+    def is_believable(self) -> bool:
+        """Whether unseen examples show no gap between confidence and accuracy that is both real and large."""
+        return not self.score.learned and self.calibration_error <= max(_HARMLESS, self._chance_error)
+
     @property
     def calibration_in_words(self) -> str:
+        """The answer to "Can its confidence be believed?"."""
+        confidence, accuracy = self.confidences.mean(), self.score.accuracy
+        if self.score.learned:
+            answer = "No, not on this evidence: it learned from these examples."
+        elif not self.is_believable:
+            answer = f"No: it is {'surer' if confidence > accuracy else 'less sure'} than it should be."
+        elif self._chance_error > _HARMLESS:
+            answer = f"Yes, as far as {self.score.count:,} examples can tell."
+        else:
+            answer = "Yes."
         return (
-            f"Its mean confidence is {self.confidences.mean():.1%} and its accuracy "
-            f"{self.score.accuracy:.1%}; bin by bin, they differ by {100 * self.calibration_error:.1f} "
-            "points."
+            f"{answer} Its mean confidence is {confidence:.1%} and its accuracy {accuracy:.1%}. Among "
+            f"answers of like confidence, they differ by {100 * self.calibration_error:.1f} points."
         )
 
     @property
@@ -122,9 +146,8 @@ class Mistakes(View):
         ]
 
     def calibration_panel(self) -> Panel:
-        return Panel(
-            "Calibration", f"Accuracy against confidence. {self.calibration_in_words}", self._draw_calibration
-        )
+        alt = f"Accuracy against confidence. Can it be believed? {self.calibration_in_words}"
+        return Panel("Calibration", alt, self._draw_calibration)
 
     def _draw_confusion(self, axes: Axes) -> None:
         counts = self.confusion[np.ix_(self.busiest, self.busiest)]
@@ -170,7 +193,7 @@ class Mistakes(View):
         caveat = " It learned from these, so this is no test." if score.learned else ""
         return (
             f"Accuracy {accuracy_in_words(score.accuracy, score.count)} in {score.source}.{caveat}\n"
-            f"{self.mix_ups_in_words}\n{self.calibration_in_words}"
+            f"{self.mix_ups_in_words}\nCan its confidence be believed? {self.calibration_in_words}"
         )
 
 

@@ -13,7 +13,6 @@ from glassnet.explain.tiles import Rgb, diverging, folded, in_rows, tile_panel
 from glassnet.explain.view import Panel, View
 from glassnet.model import Model
 from glassnet.nn import Array
-from glassnet.nn.tracing import Visit, traced
 
 _MOST_OUTPUTS, _MOST_FILTERS, _MOST_CLASSES = 40, 64, 12
 _UNITS_OF_ONE_CLASS, _UNITS_OF_EACH_CLASS = 12, 6
@@ -138,12 +137,12 @@ def weight_pictures(model: Model, label: str | None = None, *, raw: bool = False
     return WeightPictures("hidden", weights[units], units, [model.classes[n] for n in numbers], shown)
 
 
-def _less_the_start(model: Model, index: int, weights: Array) -> Array | None:
+def _less_the_start(model: Model, name: str, weights: Array) -> Array | None:
     """The record's seed gives the start again. Decay has shrunk it, by a factor that least squares finds."""
     record, packing = model.record, model.layout.parameters
     if not (record.run and record.recipe):
         return None
-    start = packing.of_layer(packing.start(record.recipe["init"], record.run.seed), index)["W"]
+    start = packing.named(packing.start(record.recipe["init"], record.run.seed))[f"{name}.W"]
     start = start.T.reshape(weights.shape)
     if not np.ptp(start):
         return None
@@ -175,12 +174,11 @@ def _slopes(model: Model, name: str, classes: list[int]) -> Array:
     They come from backpropagation, averaged over random inputs, so any layers may lie in between.
     """
     x = np.random.default_rng(0).standard_normal((128, *model.layout.shapes[0]), np.float32)
-    visits: list[Visit] = []
-    logits, backpropagate = traced(model.network, visits.append).forward(x, model.parameters, model.state)
+    logits, backpropagate = model.network.forward(x, model.parameters, model.state)
     slopes = []
     for number in classes:
         dy: Array = np.full_like(logits, -1 / logits.shape[1])
         dy[:, number] += 1
         gradient, _ = backpropagate(dy / len(x))
         slopes.append(model.layout.parameters.named(gradient)[f"{name}.b"])  # A bias's slope is its unit's.
-    return np.asarray(np.array(slopes) * next(visit.y for visit in visits if visit.name == name).std(axis=0))
+    return np.array(slopes)

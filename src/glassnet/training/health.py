@@ -120,5 +120,5 @@ def warn_after(model: Model, inputs: NDArray[Any], labels: NDArray[Any]) -> None
     if is_unfinished(model) or not lately or sum(lately) / len(lately) > enough:
         return
     problems = diagnose(vital_signs(model, inputs, labels), trained=True)
-    cause = problems[0] if problems else "Try a learning rate ten times larger or smaller, or more epochs."
+    cause = problems[0] if problems else "Try more epochs, or the rate that `glassnet plot rates` suggests."
     log.warning("Warning: the model does little better than always naming the commonest class. %s", cause)

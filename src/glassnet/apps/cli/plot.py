@@ -11,6 +11,7 @@ from glassnet.apps.cli.figures import (
     figure_option,
     label_option,
     present,
+    seed_option,
     weight_names,
 )
 from glassnet.apps.cli.options import DATA_HELP, PATH, force_option, model_argument, option, transpose_option
@@ -206,4 +207,48 @@ def labels(
                 for index, label, other, confidence in view.worst(None):
                     names = str(files[index].path) if files else "", label, other
                     rows.writerow([index, *map(csv_text, names), round(confidence, 4)])
+        present(view, path)
+
+
+@command.command("map", epilog=DATA_HELP)
+@model_argument
+@data_argument
+@option("--points", "N", "How many examples to map. By default 1,000.", int, default=1000)
+@seed_option
+@transpose_option
+@figure_option
+@force_option
+def data_map(
+    model_file: Path, data: str, points: int, seed: int, transpose: bool, out: Path | None, force: bool
+) -> None:
+    """The data as the network sees it, in two dimensions, with the mistakes marked."""
+    from glassnet import explain, load_data, load_model
+
+    with destination(out, force, "map") as path:
+        with progress_bar():
+            model, examples = load_model(model_file), load_data(data, transpose=transpose)
+            view = explain.data_map(model, examples, points=points, seed=seed)
+        present(view, path)
+
+
+@command.command(epilog=DATA_HELP)
+@data_argument
+@option("--recipe", "NAME", "As for train, like the next five options.")
+@option("--optimizer", "NAME", "sgd, momentum, adamw or muon.")
+@option("--momentum", "X", "From 0 up to 1.", float)
+@option("--batch-size", "N", "Examples in each step.", int)
+@option("--init", "NAME", "he, xavier, small, uniform, zeros, or a constant.")
+@option("--schedule", "NAME", "constant or one-cycle.")
+@option("--steps", "N", "In each run. By default 100, or fewer for a large network.", int)
+@seed_option
+@transpose_option
+@figure_option
+@force_option
+def rates(data: str, transpose: bool, out: Path | None, force: bool, **options: Any) -> None:
+    """The same short run at each of many learning rates, and the one to try."""
+    from glassnet import explain, load_data
+
+    with destination(out, force, "rates") as path:
+        with progress_bar() as bar:
+            view = explain.sweep_rates(load_data(data, transpose=transpose), progress=bar, **options)
         present(view, path)

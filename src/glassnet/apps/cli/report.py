@@ -27,5 +27,14 @@ def command(model_file: Path, data: str, transpose: bool, out: Path | None, forc
         with progress_bar() as bar:
             model, examples = load_model(model_file), load_data(data, transpose=transpose)
             title = f"{model_file.stem} on {examples.name}"
-            sentences = write_report(model, examples, path, title=title, progress=bar)
+            arguments = [data, *["--transpose"] * transpose]
+            sentences = write_report(
+                model,
+                examples,
+                path,
+                title=title,
+                data_arguments=arguments,
+                model_file=str(model_file),
+                progress=bar,
+            )
         print(*map(printable, sentences), sep="\n", flush=True)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from glassnet.apps.cli.diverging import suggesting_a_rate
 from glassnet.apps.cli.options import DATA_HELP, force_option, json_option, option, transpose_option
 from glassnet.apps.cli.output import check_free, next_free, say
 from glassnet.apps.cli.progress import progress_bar
@@ -144,7 +145,7 @@ def command(
             re.sub(r"\.(csv|tsv|txt|jsonl?|npz|mat)$", "", dataset.name, flags=re.IGNORECASE).lstrip(".-")
             or "model"
         )
-        with _NextFree(name) as free:
+        with _NextFree(name) as free, suggesting_a_rate(dataset, options | {"resume": resume}, bar):
             path = out or free
             try:
                 model = train(dataset, resume=earlier, out=path, progress=show, **options)

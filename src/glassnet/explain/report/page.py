@@ -1,7 +1,7 @@
 """Gathers the views that apply to a model, and fills in the page."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -16,8 +16,11 @@ from glassnet.explain.curves import learning_curves
 from glassnet.explain.health import check_health
 from glassnet.explain.labels import suspect_labels
 from glassnet.explain.landscape import two_weight_landscape
+from glassnet.explain.map import map_of
 from glassnet.explain.mistakes import Mistakes, find_mistakes
-from glassnet.explain.report import advice, gallery
+from glassnet.explain.report import gallery
+from glassnet.explain.report.advice import Adviser
+from glassnet.explain.report.verdict import held_out_score, verdict
 from glassnet.explain.samples import show
 from glassnet.explain.view import PANEL_WIDTH, Panel, figure_of, rendered
 from glassnet.explain.weights import weight_pictures
@@ -25,6 +28,8 @@ from glassnet.explain.why import Why, why_this_answer
 from glassnet.files import atomic_write
 from glassnet.model import Model
 from glassnet.training.health import layer_name
+
+_MAPPED = 400  # examples; laying out more would take longer than all the rest of the page
 
 
 @dataclass(frozen=True)
@@ -41,10 +46,13 @@ def write_report(
     path: str | os.PathLike[str],
     *,
     title: str | None = None,
+    data_arguments: Sequence[str] = (),
+    model_file: str = "MODEL",
     progress: Callable[[str, int, int], None] | None = None,
 ) -> list[str]:
     """Write one HTML file that needs no network. Returns its opening sentences, on how good the model is.
 
+    Its advice names the data by `data_arguments`, such as a folder's path, and the model by `model_file`.
     `progress` is called with what is being done, the steps done and the steps in all.
     """
     steps = ["Scoring", "Judging labels", "Looking inside", "Drawing"]
@@ -69,21 +77,24 @@ def write_report(
         if model.backbone
         else _if_it_applies(lambda: two_weight_landscape(model, data, grid=36)),
         "health": health,
+        "map": _if_it_applies(lambda: map_of(model, own, _MAPPED)),
         "samples": show(data),
     }
     whys = _explained_answers(model, own)
+    adviser = Adviser(model, data, shown, health, suspects, data_arguments or [data.name], model_file)
     begin("Drawing")
-    verdict = advice.verdict(model, own, shown)
+    opening = verdict(model, own, shown)
     content = {
         "title": title or f"{recipe.get('name', 'A model')} on {data.name}",
         "headline": _headline(model, own),
-        "verdict": verdict,
-        "next_steps": advice.next_steps(model, data, shown, health, suspects),
+        "verdict": opening,
+        "next_steps": adviser.next_steps(),
         "mistakes": shown,
+        "by_other_models": shown is not own,
         # Once some are left out, examples' numbers are no longer those that `show --index` takes.
         "can_be_found": data.train.files or shown.score.count == len(data.test or data.train),
-        "matrix": gallery.matrix(shown),
-        "errors": gallery.error_cards(shown),
+        "matrix": gallery.matrix(shown, data),
+        "errors": gallery.error_cards(shown, data),
         "calibration": _drawn([shown.calibration_panel()]),
         "suspects": suspects,
         "suspect_cards": gallery.suspect_cards(suspects) if suspects else [],
@@ -95,7 +106,7 @@ def write_report(
     }
     with atomic_write(Path(path)) as file:
         file.write(_filled(content).encode(errors="replace"))
-    return verdict
+    return opening
 
 
 def _if_it_applies[Result](view: Callable[[], Result]) -> Result | None:
@@ -108,7 +119,7 @@ def _if_it_applies[Result](view: Callable[[], Result]) -> Result | None:
 def _headline(model: Model, own: Mistakes) -> tuple[float, str]:
     if not own.score.learned:
         return own.score.accuracy, "right on examples that it has never seen"
-    if held := advice.held_out_score(model):
+    if held := held_out_score(model):
         return held[0], "right on examples that were set aside in training"
     return own.score.accuracy, "right on its own training examples, which is no test"
 
