@@ -24,6 +24,7 @@ class Graph:
         self._prefix = prefix
         self._nodes: list[onnx.NodeProto] = []
         self._constants: list[onnx.TensorProto] = []
+        self._texts: list[onnx.ValueInfoProto] = []
 
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         return self.op_with_outputs(1, kind, *inputs, **attributes)[0]
@@ -35,6 +36,11 @@ class Graph:
 
     def name(self, value: str, name: str) -> None:
         self._nodes.append(helper.make_node("Identity", [value], [name]))
+
+    def give_texts(self, name: str, texts: Sequence[str]) -> None:
+        """One more output, after those of `to_bytes`, which is the same for every input."""
+        self.name(self._named(np.array(texts, object)), name)
+        self._texts.append(helper.make_tensor_value_info(name, onnx.TensorProto.STRING, [len(texts)]))
 
     def one_by_one(self, batch: str, kind: int, build: Callable[[Graph, str], str]) -> str:
         """The floats that `build` makes of each member of `batch`, as a batch of one, stacked again."""
@@ -65,7 +71,7 @@ class Graph:
             ]
 
         graph = helper.make_graph(
-            self._nodes, "glassnet", declared(inputs), declared(outputs), self._constants
+            self._nodes, "glassnet", declared(inputs), declared(outputs) + self._texts, self._constants
         )
         model = helper.make_model_gen_version(
             graph, opset_imports=[helper.make_opsetid("", OPSET)], producer_name="glassnet"

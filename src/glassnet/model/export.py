@@ -1,7 +1,7 @@
 """A model as one ONNX file."""
 
 import json
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -76,12 +76,13 @@ LAYERS: dict[type[nn.Layer], Callable[[Graph, Any, str, nn.Weights], str]] = {
 }
 
 
-def export_onnx(model: Parts, path: Path) -> None:
+def export_onnx(model: Parts, path: Path, web: bool = False) -> None:
     """The input is `pictures`, uint8 (n, height, width, channels), or `features`, float32 (n, features).
     A model that learned from arrays on a scale of their own takes its pictures as float32 on that scale.
 
     A classifier's outputs are `probabilities` (n, classes) and `sure` (n,). A reader takes lines of any
     width and gives `probabilities` (n, 1, steps, symbols). The metadata names the classes or the symbols.
+    ONNX Runtime Web cannot read metadata, so with `web` each such list is also an output, after the others.
     """
     if path.suffix.lower() != ".onnx":
         raise GlassnetError(f"{path} does not end in .onnx, and export writes only ONNX. Rename it.")
@@ -126,16 +127,24 @@ def export_onnx(model: Parts, path: Path) -> None:
         data = graph.to_bytes(
             {name: (kind, [shape[0], "width", shape[2]])},
             {"probabilities": (FLOAT, [layout.output_shape[0], "steps", model.decoder.outputs])},
-            {"symbols": json.dumps(["", *model.decoder.symbols])},
+            _listed(graph, web, symbols=["", *model.decoder.symbols]),
         )
     else:
         graph.name(_sure(graph, model, inputs), "sure")
         outputs = {"probabilities": (FLOAT, layout.output_shape), "sure": (BOOL, ())}
-        names = {"classes": model.classes, "columns": model.preparation.columns}
-        metadata = {key: json.dumps(value) for key, value in names.items() if value}
+        metadata = _listed(graph, web, classes=model.classes, columns=model.preparation.columns)
         data = graph.to_bytes({name: (kind, shape)}, outputs, metadata)
     with atomic_write(path) as file:
         file.write(data)
+
+
+def _listed(graph: Graph, as_outputs: bool, **lists: Sequence[str] | None) -> dict[str, str]:
+    """The metadata for those lists of names that the model has."""
+    given = {key: names for key, names in lists.items() if names}
+    if as_outputs:
+        for key, names in given.items():
+            graph.give_texts(key, names)
+    return {key: json.dumps(names) for key, names in given.items()}
 
 
 def _sure(graph: Graph, model: Parts, features: str) -> str:

@@ -50,11 +50,14 @@ class Model(Parts):
         write_model(self, Path(path).expanduser())
 
     @checked
-    def export(self, path: str | os.PathLike[str]) -> None:
-        """Write one ONNX file, with the normalisation, the backbone and the class names inside."""
+    def export(self, path: str | os.PathLike[str], *, web: bool = False) -> None:
+        """Write one ONNX file, with the normalisation, the backbone and the class names inside.
+
+        With `web`, the names are also an output, which is where a web page can reach them.
+        """
         from glassnet.model.export import export_onnx
 
-        export_onnx(self, Path(path).expanduser())
+        export_onnx(self, Path(path).expanduser(), web)
 
     def predict(self, pictures: Picture | Iterable[Picture]) -> list[Prediction]:
         """A list with an answer for each picture: a path, a file's bytes, a PIL image or an array.
