@@ -11,6 +11,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import glassnet
+from glassnet.data.pictures import open_pages
 from tests.apps.studio.conftest import studio  # noqa: F401
 
 STORED = Path(__file__).parents[1] / "model" / "stored" / "format-1"
@@ -55,3 +56,10 @@ def test_a_library_that_cannot_load_is_named_with_its_cure(tmp_path, number, mod
     message = run(*arguments, status=1, PYTHONPATH=paths, GLASSNET_CACHE_DIR=str(tmp_path)).stderr
     assert f"{library} cannot be loaded (DLL load failed" in message and "damaged" not in message
     assert ("Visual C++" if sys.platform == "win32" else "Install glassnet again") in message
+
+
+@pytest.mark.parametrize(("module", "start"), [("pillow_heif", b"1234ftypheic"), ("pypdfium2", b"%PDF-1.7")])
+def test_a_picture_is_not_blamed_for_a_decoder_that_cannot_load(monkeypatch, module, start):
+    monkeypatch.setitem(sys.modules, module, None)
+    with pytest.raises(ImportError, match=module):
+        list(open_pages(start))

@@ -142,6 +142,8 @@ def explained(name: str) -> Iterator[None]:
         raise PictureError(f"{name} has over {MAX_PIXELS // 10**6} megapixels. Scale it down.") from None
     except MemoryError:
         raise PictureError(f"{name} does not fit in memory. Scale it down.") from None
+    except ImportError:  # the machine's fault, not the picture's
+        raise
     except Exception as error:  # each decoder raises its own kinds on damaged data
         raise PictureError(f"{name} is damaged or cut short ({error}). Copy or save it again.") from error
 

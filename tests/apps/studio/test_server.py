@@ -178,5 +178,5 @@ def test_the_pages_files_keep_their_types_whatever_the_registry_says(tmp_path, m
 
 
 def test_a_port_in_use_is_explained(studio, tmp_path):
-    with pytest.raises(glassnet.GlassnetError, match=r"cannot be used \([^(]*(in use|one usage)"):
+    with pytest.raises(glassnet.GlassnetError, match=r"cannot be used \(it is in use\)"):
         serve(tmp_path, port=urlsplit(studio.address).port)

@@ -1,5 +1,6 @@
 """Serves the studio on this machine's loopback address."""
 
+import errno
 import secrets
 import socket
 import sys
@@ -42,7 +43,7 @@ def serve(
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
-        cause = str(error.strerror).partition(" (while")[0]  # os.strerror lacks Windows' socket errors
+        cause = "it is in use" if error.errno == errno.EADDRINUSE else error.strerror
         raise GlassnetError(f"Port {port} cannot be used ({cause}). Choose another.") from None
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms for an ACK
     folder.mkdir(parents=True, exist_ok=True)
