@@ -197,11 +197,11 @@ def flipped(data, share=0.02):
     return dataclasses.replace(data, train=Split(data.train.inputs, labels)), flips
 
 
-def test_nine_in_ten_flipped_mnist_labels_are_among_the_first_three_percent(shared_data):
+def test_nearly_all_flipped_mnist_labels_are_among_the_first_three_percent(shared_data):
     data, flips = flipped(glassnet.load_data(shared_data / "mnist"))
     found = np.isin(flips, explain.suspect_labels(data).order[:1800])
     print(f"{found.sum()} of {len(flips)}")
-    assert found.mean() >= 0.9
+    assert found.mean() >= 0.98
 
 
 def test_judges_of_a_large_set_learn_from_a_part_but_judge_it_all(monkeypatch):

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from glassnet.backbones import Backbone
 
 _ACTIVATIONS = nn.ReLU | nn.GELU | nn.Sigmoid | nn.Tanh
-_BACKBONE_STAGES, _MOST_BENDS = 4, 8
+_BACKBONE_STAGES, _MOST_ACTIVATIONS = 4, 8
 
 
 def layer_outputs(model: Model, network_input: NDArray[Any]) -> dict[str, Array]:
@@ -30,12 +30,12 @@ def layer_outputs(model: Model, network_input: NDArray[Any]) -> dict[str, Array]
 
 
 def stages(model: Model, outputs: dict[str, Array]) -> dict[str, Array]:
-    """Those of `layer_outputs` that tell the story: some activations', one's own layers', and the last."""
+    """The telling ones among `layer_outputs`: some activations, any layer of the user's, and the last."""
     leaves = {
         layer_name(name, layer): layer for name, layer, _ in model.network.leaves(model.layout.shapes[0])
     }
-    bends = [name for name, layer in leaves.items() if isinstance(layer, _ACTIVATIONS)]
-    kept = {*bends[::-1][:: len(bends) // _MOST_BENDS + 1], [*outputs][-1]}
+    activations = [name for name, layer in leaves.items() if isinstance(layer, _ACTIVATIONS)]
+    kept = {*activations[::-1][:: len(activations) // _MOST_ACTIVATIONS + 1], [*outputs][-1]}
     kept |= {name for name, layer in leaves.items() if type(layer) not in nn.LAYERS}
     return {name: output for name, output in outputs.items() if name in kept}
 

@@ -4,7 +4,8 @@ A model can learn a wrong label by heart, so its own opinion is of little use. I
 by a quick model that never saw it.
 """
 
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np

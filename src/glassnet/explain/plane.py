@@ -1,7 +1,8 @@
 """A whole training run, seen in the plane that holds most of it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from copy import replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
