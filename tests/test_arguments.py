@@ -33,13 +33,14 @@ def test_the_views(name, good):
     assert_refused(getattr(explain, name), good)
 
 
-@pytest.mark.parametrize("name", ["train", "load_model", "load_data"])
+@pytest.mark.parametrize("name", ["train", "load_model", "load_data", "Trainer"])
 def test_the_packages_functions(name, good):
     assert_refused(getattr(glassnet, name), good)
 
 
 @pytest.mark.parametrize(
-    "name", ["save", "export", "inputs_of", "logits_of", "predict", "logits", "probabilities"]
+    "name",
+    ["save", "export", "inputs_of", "logits_of", "predict", "logits", "probabilities", "evaluate", "embed"],
 )
 def test_a_models_methods(name, good):
     assert_refused(getattr(good["model"], name), good)

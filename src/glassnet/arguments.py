@@ -8,7 +8,7 @@ import types
 import typing
 from annotationlib import Format
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from typing import Annotated, Any
 
 from glassnet.errors import GlassnetError
 
@@ -35,6 +35,8 @@ _MAKERS = {"Model": "glassnet.load_model or glassnet.train", "Dataset": "glassne
 def checked[**Arguments, Result](function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
     """Only an argument's own kind is checked, not that of what it holds."""
 
+    owner = function.__qualname__.removesuffix(".__init__").rpartition(".")[2]
+
     @functools.cache  # at the first call, when the annotations' names are defined
     def signature() -> inspect.Signature:
         return inspect.signature(function, annotation_format=Format.FORWARDREF)
@@ -44,18 +46,22 @@ def checked[**Arguments, Result](function: Callable[Arguments, Result]) -> Calla
         given = dict(zip(signature().parameters, positional, strict=False)) | named
         for name, parameter in signature().parameters.items():
             if name in given:
-                require(f"{function.__name__}'s {name}", given[name], parameter.annotation)
+                require(f"{owner}'s {name}", given[name], parameter.annotation)
         return function(*positional, **named)
 
     return wrapper
 
 
 def require(name: str, value: object, annotation: Any) -> None:
+    """`Annotated[kind, "words"]` adds those words to the refusal."""
+    annotation, *hints = (
+        typing.get_args(annotation) if typing.get_origin(annotation) is Annotated else [annotation]
+    )
     kinds = _classes(annotation)
     if not any(isinstance(value, _accepted(kind)) for kind in kinds):
         wanted = " or ".join(dict.fromkeys(_in_words(kind) for kind in kinds if kind is not types.NoneType))
         got = "None" if value is None else _with_article(type(value).__name__)
-        raise GlassnetError(f"{name} is {got}, but it must be {wanted}.")
+        raise GlassnetError(" ".join([f"{name} is {got}, but it must be {wanted}.", *hints]))
 
 
 def _classes(annotation: Any) -> list[type]:

@@ -1,6 +1,7 @@
 import csv
 import json
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -84,6 +85,29 @@ def test_predict_in_each_format(home):
         assert [row["file"] for row in csv.DictReader(file)] == ["'=1+1.png", "七.png"]
     expected = {(answer["label"] if answer["sure"] else "unsure", answer["file"]) for answer in answers}
     assert {path.parts[-2:] for path in (home / "sorted").glob("*/*")} == expected
+
+
+def test_predict_gives_the_runners_up_and_every_probability(home):
+    [answer] = load_model(home / "sample.safetensors").predict(home / "drawings" / "七.png")
+    ranked = sorted(answer.probabilities, key=answer.probabilities.get, reverse=True)
+    predict = "predict", "sample.safetensors", "drawings/七.png", "--top", "3"
+    assert re.findall(r"(\d) \(", glassnet(home, *predict).stdout) == ranked[:3]
+    record = json.loads(glassnet(home, *predict, "--format", "jsonl").stdout)
+    assert [entry["label"] for entry in record["top"]] == ranked[:3]
+    [row] = csv.DictReader(glassnet(home, *predict, "--format", "csv", "--probabilities").stdout.splitlines())
+    assert [row["label"], row["label_2"], row["label_3"]] == ranked[:3]
+    assert float(row["confidence_2"]) == pytest.approx(answer.probabilities[ranked[1]], abs=1e-4)
+    assert {name: float(row[f"p({name})"]) for name in ranked} == pytest.approx(
+        answer.probabilities, abs=1e-6
+    )
+
+
+def test_train_prints_the_settings_in_force(tmp_path):
+    usual, plain = (
+        glassnet(tmp_path, "train", "--epochs", "0.2", *more).stdout for more in ([], ["--plain"])
+    )
+    assert "adamw, lr 0.006 one-cycle" in usual and "; weight decay 0.05, label smoothing 0.1\n" in usual
+    assert "sgd, lr 0.1 constant, batch 128, init small, CrossEntropy; no regularisation\n" in plain
 
 
 def test_one_bad_picture_does_not_lose_the_rest(home):

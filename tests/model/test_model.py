@@ -243,8 +243,41 @@ def test_four_right_answers_do_not_make_a_model_certain():
     )
 
 
-def test_every_layer_has_an_onnx_form_and_is_tested():
-    assert set(export.LAYERS) == set(nn.LAYERS) == set(map(type, EVERY_LAYER.walk()))
+def test_the_torch_module_gives_the_models_logits():
+    import torch
+
+    model, random_state = random_model(), torch.get_rng_state()
+    logits = model.to_torch()(torch.tensor(PICTURES).movedim(-1, 1).float())
+    np.testing.assert_allclose(logits.detach(), model.logits(PICTURES), atol=1e-5)
+    assert logits.requires_grad and torch.equal(random_state, torch.get_rng_state())
+    with pytest.raises(GlassnetError, match=r"Double .* no PyTorch form"):
+        random_model(nn.Network(nn.Flatten(), Double(), nn.Dense(3))).to_torch()
+
+
+def test_an_embedding_is_what_the_last_layer_sees():
+    model = random_model()
+    head = model.layout.parameters.of_layer(model.parameters, len(EVERY_LAYER.layers) - 1)
+    for given in (PICTURES, list(map(Image.fromarray, PICTURES))):
+        np.testing.assert_allclose(
+            model.embed(given) @ head["W"] + head["b"], model.logits(PICTURES), atol=1e-5
+        )
+    assert model.embed([]).shape == (0, 7)
+    plain = random_model(nn.Network(nn.Flatten(), nn.Dense(3)))
+    np.testing.assert_array_equal(plain.embed(PICTURES), plain.normalised(PICTURES).reshape(6, -1))
+
+
+def test_the_summary_counts_every_weight_once():
+    layers = (model := random_model()).summary().layers
+    assert sum(layer.weights for layer in layers) == model.parameters.size
+    assert layers[1] == ("0 Conv(5, (3, 2), stride=(1, 2), padding=(1, 0))", (9, 5, 5), 3 * 2 * 3 * 5 + 5)
+
+
+def test_every_layer_has_an_onnx_and_a_torch_form_and_is_tested():
+    from glassnet.model import torch_module
+
+    assert (
+        set(export.LAYERS) == set(torch_module.LAYERS) == set(nn.LAYERS) == set(map(type, EVERY_LAYER.walk()))
+    )
 
 
 @pytest.mark.parametrize("loss", [nn.CrossEntropy(), nn.Logistic()])

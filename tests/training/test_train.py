@@ -1,5 +1,7 @@
 import math
+import re
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -205,3 +207,20 @@ def test_too_few_classes_or_examples(digits):
         train(Dataset(("a",), Split(digits.test.inputs[:3], np.int32([0, 0, 0]))))
     with pytest.raises(GlassnetError, match="data/b has 1 example"):
         train(Dataset(("a", "b"), Split(digits.test.inputs[:3], np.int32([0, 0, 1]))))
+
+
+def test_plain_is_the_manuals_textbook_descent():
+    manual = (Path(__file__).parents[2] / "docs" / "training.md").read_text("utf-8")
+    names = {}
+    exec(re.search(r"## Textbook descent.*?```python\n(.*?)```", manual, re.DOTALL)[1], names)
+    weights = names["model"].layout.parameters.named(names["model"].parameters)
+    np.testing.assert_allclose(weights["1.W"], names["W"], atol=1e-5)
+    np.testing.assert_allclose(weights["1.b"], names["b"], atol=1e-5)
+
+
+def test_a_further_run_uses_the_loss_that_it_records(whole):
+    further = train(whole, resume=train(whole, smoothing=0.2, **QUICK), smoothing=0)
+    assert further.loss.smoothing == further.record["recipe"]["loss"]["smoothing"] == 0
+    stopped = train(whole, progress=lambda now: True, **QUICK)
+    with pytest.raises(GlassnetError, match="Finish the run first"):
+        train(whole, resume=stopped, plain=True)

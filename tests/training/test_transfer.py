@@ -58,6 +58,21 @@ def test_a_second_run_looks_at_no_picture_and_gives_the_same_file(rubbish, monke
     assert (tmp_path / "again").read_bytes() == (rubbish[0] / "model.safetensors").read_bytes()
 
 
+def test_a_photo_model_embeds_and_goes_to_torch(rubbish):
+    import torch
+
+    root, model = rubbish
+    files = [path for name in model.classes for path in sorted((root / "test" / name).iterdir())[:2]]
+    embeddings = model.embed(files)
+    unit = embeddings / np.linalg.norm(embeddings, axis=1, keepdims=True)
+    cosines, is_same = unit @ unit.T, np.kron(np.eye(3), [[0, 1], [1, 0]]) > 0
+    assert embeddings.shape == (6, 384) and cosines[is_same].mean() > np.median(cosines)
+    pictures = np.stack([model.preparation.prepare(file) for file in files[:2]])
+    expected = model.logits(np.stack([model.backbone.features(picture) for picture in pictures]))
+    logits = model.to_torch()(torch.tensor(pictures).movedim(-1, 1).float())
+    np.testing.assert_allclose(logits.detach(), expected, atol=1e-3)
+
+
 def test_the_file_holds_its_backbone(rubbish, monkeypatch):
     root, model = rubbish
     monkeypatch.delattr(dinov2, "published")

@@ -17,7 +17,12 @@ BUMPS = 4  # along each side, for elastic distortion
 
 @dataclass(frozen=True)
 class Augmentation:
-    """The most of each distortion, either way. Each picture draws its own, afresh at every step."""
+    """The most of each distortion, either way. Each picture draws its own, afresh at every step.
+
+    >>> import glassnet
+    >>> turned = glassnet.Augmentation(shift=0.1, rotate=10)
+    >>> model = glassnet.train("sample", "softmax", epochs=1, augmentation=turned)
+    """
 
     shift: float = 0.0  # a share of the picture's size
     rotate: float = 0.0  # degrees

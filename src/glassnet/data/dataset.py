@@ -16,6 +16,7 @@ from glassnet.errors import GlassnetError
 
 type Indices = NDArray[np.intp]
 SPLIT_NAMES = ("train", "valid", "test")
+_SHOWN_CLASSES = 20
 
 
 @dataclass(frozen=True)
@@ -90,7 +91,15 @@ class Split:
 
 @dataclass(frozen=True, eq=False)
 class Dataset:
-    """Classes and up to three splits. Data that came in one piece is all in `train`."""
+    """Classes and up to three splits. Data that came in one piece is all in `train`.
+
+    Each split has `inputs`, and `labels` that are indices into `classes`.
+
+    >>> import glassnet
+    >>> data = glassnet.load_data("sample")
+    >>> data.test.inputs.shape, data.classes[data.test.labels[0]]
+    ((1000, 28, 28, 1), '7')
+    """
 
     classes: tuple[str, ...]
     train: Split
@@ -125,6 +134,17 @@ class Dataset:
         sizes = ", ".join(f"{name} {len(split):,}" for name, split in self.splits.items())
         shape = " x ".join(map(str, self.train.inputs.shape[1:]))
         return f"<Dataset {self.name}: {len(self.classes)} classes, {sizes}, each {shape}>"
+
+    def _repr_html_(self) -> str:
+        from glassnet.markup import element, strip, table
+
+        rows = []
+        for label, name in enumerate(self.classes[:_SHOWN_CLASSES]):
+            counts = [f"{np.sum(split.labels == label):,}" for split in self.splits.values()]
+            some = self.train.inputs[np.flatnonzero(self.train.labels == label)[:8]]
+            rows.append([name, *counts, strip(some, name) if some.ndim == 4 and some.size else ""])
+        rows += [["..."]] * (len(self.classes) > _SHOWN_CLASSES)
+        return element("div", element("p", repr(self)[1:-1]), table(["class", *self.splits, ""], rows))
 
 
 def shuffled_by_class(labels: NDArray[np.int32], among: Indices, seed: int) -> tuple[Indices, Indices]:

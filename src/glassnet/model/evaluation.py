@@ -16,12 +16,19 @@ from glassnet.nn import Array
 
 log = logging.getLogger("glassnet")
 
+_MOST_COLUMNS = 20  # of a confusion matrix in a notebook
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Evaluation:
     """`examples` are those scored, their labels being indices into the model's `classes`.
 
     `learned` is true if the model learned from all of them. The score then is no test.
+
+    >>> import glassnet
+    >>> score = glassnet.train("sample", "softmax", epochs=1).evaluate("sample")
+    >>> score.count, score.confusion.shape, score.interval[0] < score.accuracy < score.interval[1]
+    (1000, (10, 10), True)
     """
 
     classes: tuple[str, ...]
@@ -29,6 +36,22 @@ class Evaluation:
     probabilities: Array  # (n, classes)
     source: str  # which examples these are, in words
     learned: bool = False
+
+    def __repr__(self) -> str:
+        words = f"Accuracy {accuracy_in_words(self.accuracy, self.count)} in {self.source}"
+        return words + ", all of which the model learned from" * self.learned
+
+    def _repr_html_(self) -> str:
+        from glassnet.markup import element, table
+
+        answers = self.classes if len(self.classes) <= _MOST_COLUMNS else ()
+        rows = (
+            [name, f"{share:.1%}", *(count or "·" for count in row[: len(answers)])]
+            for (name, share), row in zip(self.per_class.items(), self.confusion.tolist(), strict=True)
+            if share is not None
+        )
+        header = ["class", "right", *(f"→{name}" for name in answers)]
+        return element("div", element("p", repr(self)), table(header, rows))
 
     @property
     def count(self) -> int:

@@ -86,6 +86,7 @@ class Record(Mapping[str, Any]):
     offsets: tuple[float, ...] = ()  # added to the logits, for class balance
     calibrated_on: int = 0  # held-out examples
     scores: Mapping[str, Score] = field(default_factory=dict)  # by split
+    best_epoch: float | None = None  # whose weights were kept, in a run that could stop early
     refitted: int = 0  # examples, if it was trained again on all of them after scoring
     scored_history: tuple[HistoryEntry, ...] = ()  # the first run's, while that is going on
     other: Mapping[str, Any] = field(default_factory=dict)  # a caller's own JSON values
@@ -124,6 +125,7 @@ class Record(Mapping[str, Any]):
             "calibrated_on": self.calibrated_on,
             "accuracy": {name: score.accuracy for name, score in self.scores.items()},
             "scored": {name: {"count": s.count, "set_aside": s.set_aside} for name, s in self.scores.items()},
+            "best_epoch": self.best_epoch,
             "refitted": self.refitted,
             "scored_history": list(self.scored_history),
         }
@@ -149,6 +151,7 @@ class Record(Mapping[str, Any]):
             offsets=tuple(rest.pop("offsets", ())),
             calibrated_on=rest.pop("calibrated_on", 0),
             scores={name: Score(accuracy[name], **about) for name, about in rest.pop("scored", {}).items()},
+            best_epoch=rest.pop("best_epoch", None),
             refitted=rest.pop("refitted", 0),
             scored_history=tuple(rest.pop("scored_history", ())),
             other=rest,

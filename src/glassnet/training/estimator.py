@@ -29,6 +29,12 @@ class Classifier(ClassifierMixin, BaseEstimator):  # type: ignore[misc]
     X is (n, features), which is standardised, or pictures (n, height, width) or (n, height, width, channels).
     `shape` says that the rows of X are pictures of that shape, for convolutions in a Pipeline. It learns from
     all of X, and the fitted glassnet Model is `model_`.
+
+    >>> import glassnet
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> glassnet.Classifier("mlp", hidden=(16,), lr=0.01).fit(X, y).score(X, y) > 0.9
+    True
     """
 
     def __init__(

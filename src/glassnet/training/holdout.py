@@ -80,6 +80,14 @@ def choose_holdout(
     return Holdout(test=test, refit=refit) if is_whole else Holdout(calibration=calibration_share(data.train))
 
 
+def for_early_stopping(holdout: Holdout, data: Dataset, valid: float | None) -> Holdout:
+    """With a validation split. There is no training again, since the best weights are to be kept."""
+    if valid == 0 and not data.valid:
+        raise GlassnetError("Stopping early needs a validation split. Give --valid a share, such as 0.1.")
+    usual = min(USUAL_SHARE * (1 - holdout.test), MOST_HELD / len(data.train))
+    return Holdout(0 if data.valid else holdout.valid or usual, holdout.test)
+
+
 def calibration_share(examples: Split) -> float:
     return min(CALIBRATION_SHARE, MOST_FOR_CALIBRATION / len(examples)) * (len(examples) >= CAN_SPARE)
 

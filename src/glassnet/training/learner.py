@@ -9,6 +9,7 @@ from glassnet.data import Split
 from glassnet.data.duplicates import find_groups
 from glassnet.data.fingerprints import Learned
 from glassnet.data.preparation import Preparation, even_sample
+from glassnet.errors import GlassnetError
 from glassnet.model import Model, Record
 from glassnet.model.familiarity import Familiarity
 from glassnet.model.inputs import backbone_embeddings, backbone_features
@@ -45,8 +46,9 @@ class Learner:
             )
             return replace(model, preparation=model.preparation.for_source(splits.train), learned=learned)
         if earlier:
-            return self._descend(resumed_model(earlier, learned, self.record), splits)
-        return self._descend(replace(self._untrained(splits.train), learned=learned), splits)
+            start = replace(resumed_model(earlier, learned, self.record), loss=settings.recipe.loss)
+            return self._descend(start, splits)
+        return self._descend(replace(self.untrained(splits.train), learned=learned), splits)
 
     def refit(self, examples: Split, first: Model) -> Model:
         """A new model of all the examples, with the scores, calibration and curves of the first.
@@ -60,7 +62,7 @@ class Learner:
         if is_unfinished(first) or settings.recipe.cross_validate:
             model = again.fit(splits, first)
         else:
-            start = again._untrained(examples)
+            start = again.untrained(examples)
             start = replace(start, calibration=first.calibration, learned=Learned.of(examples))
             model = again._descend(start, splits)
         if is_unfinished(model) or not (record := model.record).run:
@@ -78,6 +80,10 @@ class Learner:
             for name, split in splits.held_out.items()
             if name == "valid" or self.settings.test_curve
         }
+        if recipe.patience and "valid" not in watch:
+            raise GlassnetError(
+                "There are too few examples to validate on. Add some, or leave out --patience."
+            )
         if not (self.is_repeat or model.record.run):
             warn_before(model, inputs, labels, recipe.init)
         epoch = splits.kept[balanced_epoch(labels[splits.kept])]
@@ -96,7 +102,7 @@ class Learner:
             warn_after(model, inputs, labels)
         return model
 
-    def _untrained(self, examples: Split) -> Model:
+    def untrained(self, examples: Split) -> Model:
         settings, embeddings = self.settings, None
         if backbone := settings.backbone:
             some = examples.take(even_sample(np.arange(len(examples)), 100))

@@ -17,6 +17,7 @@ from glassnet.model.record import Figures, HistoryEntry, RunState
 from glassnet.nn.randomness import batch_keys
 from glassnet.training import optimisers
 from glassnet.training.devices import find_engine, is_plain
+from glassnet.training.early_stopping import BEST, best_entry, is_out_of_patience, with_best_weights
 from glassnet.training.engine import Engine
 from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
@@ -41,6 +42,7 @@ class Progress:
     cost: float  # of the latest few steps, like the accuracy
     accuracy: float
     model: Callable[[], Model]  # a checkpoint of this moment; call it before returning
+    history: tuple[HistoryEntry, ...] = ()
 
 
 class Diverged(GlassnetError):
@@ -64,11 +66,12 @@ def fit(
 ) -> Model:
     """Trains `model` with its own loss, and returns the result. A checkpoint goes on from where it stopped.
 
-    Splits in `watch` are scored for the history, and steer nothing. If `progress` returns True, the run
-    stops and its checkpoint is returned. Checkpoints go to `out`, also on Ctrl-C; the result is not saved.
+    Splits in `watch` are scored for the history, and steer nothing, except that a recipe with `patience`
+    stops by "valid". If `progress` returns True, the run stops and its checkpoint is returned. Checkpoints go
+    to `out`, also on Ctrl-C; the result is not saved.
     """
-    if model.preparation.is_drawing and recipe.drawing_augmentation:
-        recipe = recipe.override(augmentation=recipe.drawing_augmentation)
+    recipe = recipe.suited_to(model.preparation)
+    patience = recipe.patience if watch and "valid" in watch else None
     run = starting_state(model, recipe, seed, source.steps_per_epoch)
     engine = find_engine(device)(model, recipe)
     multiplications = 10_000 + model.network.multiplications(model.layout.shapes[0])
@@ -77,8 +80,13 @@ def fit(
     record = replace(model.record, recipe=recipe.describe())
     model = replace(model, record=record, uses_kernels=not is_plain(device))
 
+    best = {name: model.optimiser[name] for name in BEST if name in model.optimiser}
+
     def checkpoint() -> Model:
-        return replace(model, **engine.snapshot()._asdict(), record=replace(record, run=run))
+        now = engine.snapshot()
+        return replace(
+            model, **now._replace(optimiser=now.optimiser | best)._asdict(), record=replace(record, run=run)
+        )
 
     timer = _SavingTimer()
     with deferred_signals() as signals:
@@ -93,10 +101,12 @@ def fit(
             run = advanced(run, report, batch)
             if is_at_mark(run) and (watch or recipe.l2):
                 run = _with_scores(run, recipe, checkpoint(), watch or {})
-            if is_at_mark(run) and _has_settled(run, recipe):
+            if patience and is_at_mark(run) and best_entry(run) is run.history[-1]:
+                best.update(zip(BEST, engine.snapshot()[:2], strict=True))
+            if is_at_mark(run) and _has_settled(run, recipe, patience):
                 run = replace(run, last_step=run.step)
             cost, accuracy, _ = report.mean(axis=0).tolist()
-            now = Progress(run.done, run.length, run.epochs, cost, accuracy, checkpoint)
+            now = Progress(run.done, run.length, run.epochs, cost, accuracy, checkpoint, run.history)
             stop = (progress and progress(now)) or signals
             if run.step == run.last_step and not signals:
                 break
@@ -105,7 +115,7 @@ def fit(
                     checkpoint().save(out)
             if stop:
                 return checkpoint()
-    return replace(checkpoint(), optimiser={})
+    return replace(with_best_weights(checkpoint()), optimiser={})
 
 
 def _take_steps(
@@ -127,9 +137,10 @@ def _take_steps(
     return report, batch
 
 
-def _has_settled(run: RunState, recipe: Recipe) -> bool:
+def _has_settled(run: RunState, recipe: Recipe, patience: float | None) -> bool:
     warming_up = recipe.schedule == "one-cycle" and run.done < recipe.warmup * run.length
-    return not warming_up and run.history[-1]["step_norm"] < recipe.min_step_norm
+    is_still = run.history[-1]["step_norm"] < recipe.min_step_norm
+    return not warming_up and (is_still or bool(patience and is_out_of_patience(run, patience)))
 
 
 def _with_scores(run: RunState, recipe: Recipe, model: Model, watch: Watched) -> RunState:
@@ -138,7 +149,7 @@ def _with_scores(run: RunState, recipe: Recipe, model: Model, watch: Watched) ->
     if recipe.l2:
         matrices = model.parameters[: model.layout.parameters.decayed]
         figures["penalty"] = recipe.l2 / 2 * float(np.square(matrices).sum())
-    in_full = run.step % run.steps_per_epoch == 0 or run.step == run.last_step
+    in_full = run.step % run.steps_per_epoch == 0 or run.step == run.last_step or recipe.patience
     for name, (inputs, targets) in watch.items():
         every = 1 if in_full else -(-len(inputs) // PREVIEW)
         logits = (model.runner.logits if model.uses_kernels else model.outputs)(inputs[::every])

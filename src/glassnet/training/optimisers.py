@@ -1,4 +1,4 @@
-"""Schedules and optimisers, as a row of numbers for each step. Both engines apply the same rule:
+"""Schedules and optimisers, as a row of numbers for each step. Every engine applies the same rule:
 
     gradient = the batch's mean gradient + L2 x parameters
     velocity = MOMENTUM x velocity + gradient
@@ -49,6 +49,11 @@ def settings(
         rows[:, EPSILON] = 1e-8 * root
     with np.errstate(over="ignore"):  # An absurd rate becomes infinite, and the loop reports what follows.
         return rows.astype(np.float32)
+
+
+def at_rate(rows: NDArray[np.float32], lr: float) -> NDArray[np.float32]:
+    """`settings` for a learning rate of 1, at another."""
+    return rows * np.array([lr if column in (RATE, DECAY, LR) else 1 for column in range(8)], np.float32)
 
 
 def muon_matrices(recipe: Recipe, packing: Packing) -> list[tuple[slice, int]]:

@@ -4,13 +4,14 @@ import dataclasses
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from glassnet import nn
 from glassnet.arguments import require
 from glassnet.data.augmentation import Augmentation
+from glassnet.data.preparation import Preparation
 from glassnet.errors import GlassnetError
 from glassnet.nn.description import rebuild
 from glassnet.nn.pooling import Pool
@@ -20,11 +21,28 @@ OPTIMIZERS = {"sgd": (0.1, 0.0), "momentum": (0.02, 0.9), "adamw": (2e-3, 0.9), 
 SCHEDULES = ("constant", "one-cycle")
 PRECISIONS = ("float32", "bfloat16")
 MOST_EPOCHS, MOST_STEPS = 10**7, 2**31 - 1  # A step's number has to fit the hash that makes its randomness.
+PLAIN = {  # textbook gradient descent
+    "optimizer": "sgd",
+    "schedule": "constant",
+    **dict.fromkeys(("l2", "weight_decay", "dropout", "smoothing"), 0.0),
+    "augmentation": None,
+}
+PATIENT = {"schedule": "constant", "epochs": 100}  # One cycle would be cut off before its rate has fallen.
 MOST_POSITIONS = 64  # that convolutions hand to the dense layers; larger pictures are pooled further
 
 
 @dataclass(frozen=True)
 class Recipe:
+    """A network and how to train it. Each field is also an option of `train`.
+
+    >>> import glassnet
+    >>> mine = glassnet.Recipe(hidden=(64,), optimizer="momentum", lr=0.05, epochs=2)
+    >>> glassnet.train("sample", mine)
+    <Model custom: 50,890 weights, 10 outputs>
+    """
+
+    NETWORK_FIELDS: ClassVar = ("convolutions", "hidden", "activation", "dropout", "init", "cross_validate")
+
     name: str = "custom"
 
     backbone: str | None = None  # the frozen features under the network
@@ -52,6 +70,7 @@ class Recipe:
     epochs: float = 10
     min_steps: int = 0  # gives small data sets more epochs
     min_step_norm: float = 0.0  # stops the run once the parameters move less than this in a step
+    patience: float | None = None  # stops it after so many epochs without a lower validation cost
     augmentation: Augmentation | None = None
     drawing_augmentation: Augmentation | None = None  # takes its place for strokes on a plain background
     precision: str = "float32"  # of the products' inputs; weights, sums and the loss stay float32
@@ -78,6 +97,7 @@ class Recipe:
             "lr": (0 < self.lr < math.inf, "above 0"),
             "epochs": (0 < self.epochs <= MOST_EPOCHS, f"above 0, and at most {MOST_EPOCHS:,}"),
         }
+        needs["patience"] = self.patience is None or 0 < self.patience < math.inf, "above 0"
         for name in ("l2", "weight_decay", "min_steps", "min_step_norm"):
             needs[name] = 0 <= getattr(self, name) < math.inf, "0 or more"
         for name in ("momentum", "beta2", "dropout", "warmup"):
@@ -88,9 +108,9 @@ class Recipe:
 
     def override(self, **options: Any) -> Recipe:
         """This recipe with some fields changed. Options that are None are left alone."""
-        options = {name: value for name, value in options.items() if value is not None}
-        if unknown := options.keys() - (known := vars(self).keys()):
-            raise GlassnetError(f"A recipe has no option {min(unknown)!r}. It has {', '.join(known)}.")
+        options = self.as_fields(options)
+        if options.get("patience") and not self.patience:
+            options = PATIENT | options
         implied: dict[str, Any] = {}
         if options.get("optimizer") in [name for name in OPTIMIZERS if name != self.optimizer]:
             implied["lr"], implied["momentum"] = OPTIMIZERS[options["optimizer"]]
@@ -99,6 +119,29 @@ class Recipe:
         if "augmentation" in options:
             implied["drawing_augmentation"] = None
         return dataclasses.replace(self, **(implied | options))
+
+    def as_fields(self, options: dict[str, Any]) -> dict[str, Any]:
+        """The fields that these options set. Two are shorthands: `plain`, and the loss's `smoothing`."""
+        fields = {name: value for name, value in options.items() if value is not None}
+        if fields.pop("plain", False):
+            fields = PLAIN | fields
+        if (smoothing := fields.pop("smoothing", None)) is not None:
+            require("smoothing", smoothing, float)
+            if type(loss := fields.get("loss", self.loss)) is nn.CrossEntropy:
+                fields["loss"] = nn.CrossEntropy(_plain(smoothing))
+            elif smoothing:
+                raise GlassnetError(
+                    f"Smoothing is for CrossEntropy, not {type(loss).__name__}. Leave it out."
+                )
+        if unknown := fields.keys() - vars(self).keys():
+            known = ", ".join([*vars(self), "smoothing", "plain"])
+            raise GlassnetError(f"A recipe has no option {min(unknown)!r}. It has {known}.")
+        return fields
+
+    def suited_to(self, preparation: Preparation) -> Recipe:
+        """With the augmentation for these pictures."""
+        is_other = preparation.is_drawing and self.drawing_augmentation
+        return self.override(augmentation=self.drawing_augmentation) if is_other else self
 
     def steps(self, steps_per_epoch: int) -> int:
         """How long a run is."""

@@ -18,7 +18,6 @@ from glassnet.training.settings import Request, Settings
 
 GENTLER = 0.25  # the share of its learning rate with which a finished model trains further
 LEAST_SHOWN_AGAIN = 0.8  # of its pictures, for a model that is fitted anew; some may have been weeded out
-_NETWORK_FIELDS = ("convolutions", "hidden", "activation", "dropout", "init", "cross_validate")
 
 
 def resumed_settings(asked: Request, data: Dataset, earlier: Model) -> Settings:
@@ -40,6 +39,8 @@ def resumed_settings(asked: Request, data: Dataset, earlier: Model) -> Settings:
     elif holdout.calibration:
         holdout = Holdout(calibration=calibration_share(data.train))
     holdout = replace(holdout, refit=holdout.refit and recipe.cross_validate)
+    if recipe.patience and not (data.valid or holdout.valid):
+        raise GlassnetError(f"Stopping early needs a validation split, and {data.name} has none. Add one.")
     network = None if recipe.cross_validate else earlier.network
     seed = run.seed if asked.seed is None else int(asked.seed)
     return Settings(recipe, network, earlier.backbone, seed, holdout, asked.test_curve)
@@ -52,8 +53,9 @@ def resumed_recipe(model: Model, **options: Any) -> Recipe:
     if stored.cross_validate:  # Its head is fitted anew, with a penalty that suits the number of pictures.
         return stored.override(l2=0).override(**options)
     asked = stored.override(**options)
-    for name in vars(stored) if is_unfinished(model) else _NETWORK_FIELDS:
-        if options.get(name) is not None and getattr(asked, name) != getattr(stored, name):
+    for name in stored.as_fields(options):
+        is_fixed = is_unfinished(model) or name in Recipe.NETWORK_FIELDS
+        if is_fixed and getattr(asked, name) != getattr(stored, name):
             when = "Finish the run first" if is_unfinished(model) else "Start a new run"
             raise GlassnetError(
                 f"This run has {name} {getattr(stored, name)}, and resuming keeps it. {when} to change it."

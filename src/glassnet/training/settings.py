@@ -10,7 +10,7 @@ from glassnet.errors import GlassnetError
 from glassnet.model.record import Holdout
 from glassnet.nn import Network
 from glassnet.training.defaults import choose_backbone, choose_recipe
-from glassnet.training.holdout import choose_holdout
+from glassnet.training.holdout import choose_holdout, for_early_stopping
 from glassnet.training.recipe import Recipe
 
 if TYPE_CHECKING:
@@ -59,7 +59,14 @@ class Settings:
 def new_settings(asked: Request, data: Dataset) -> Settings:
     has_backbone = bool(asked.backbone or asked.weights)
     recipe = choose_recipe(asked.recipe, data.train, asked.network is not None, has_backbone)
+    if recipe.cross_validate and (asked.options.get("plain") or asked.options.get("patience")):
+        raise GlassnetError(
+            f"{recipe.name} fits a penalised head to its optimum, so it is not plain and has no patience. "
+            "Give another recipe, such as mlp, with --backbone if you like."
+        )
     recipe = recipe.override(backbone=asked.backbone, **asked.options)
     holdout = choose_holdout(data, asked.split, asked.valid, asked.refit, recipe.cross_validate)
+    if recipe.patience:
+        holdout = for_early_stopping(holdout, data, asked.valid)
     backbone = choose_backbone(recipe, asked.weights)
     return Settings(recipe, asked.network, backbone, int(asked.seed or 0), holdout, asked.test_curve)

@@ -3,12 +3,12 @@
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
 from glassnet.arguments import checked
-from glassnet.data import Dataset, load_data
+from glassnet.data import Data, Dataset, load_data
 from glassnet.data.duplicates import report_duplicates
 from glassnet.errors import GlassnetError
 from glassnet.model import Model, Record, load_model
@@ -19,6 +19,7 @@ from glassnet.training.devices import find_engine
 from glassnet.training.holdout import divide, given_splits
 from glassnet.training.learner import Learner
 from glassnet.training.loop import Progress
+from glassnet.training.notebook import is_in_notebook, live_display
 from glassnet.training.ranks import is_first_rank
 from glassnet.training.recipe import Recipe
 from glassnet.training.resuming import resumed_settings
@@ -32,8 +33,8 @@ type PathLike = str | os.PathLike[str]
 
 @checked
 def train(
-    data: Dataset | PathLike = "sample",
-    recipe: str | Recipe | None = None,
+    data: Data = "sample",
+    recipe: Annotated[str | Recipe | None, "Arrays go in as one pair: train((x, y))."] = None,
     *,
     network: Network | None = None,
     seed: int | None = None,
@@ -51,23 +52,45 @@ def train(
 ) -> Model:
     """Train a classifier. `options` override the recipe's fields, such as `epochs`, `lr` and `hidden`.
 
+    `data` is whatever `load_data` takes: a name, a path, or arrays as (x, y). `plain=True` gives textbook
+    gradient descent. `patience=3` stops after 3 epochs with no lower validation cost, at the best weights.
+
     `recipe` is by default `transfer` for photos and `fast` for small pictures; `network` takes the place of
     its layers. The model and its checkpoints are written to `out`. `resume` finishes a stopped run, or trains
     a finished one further. `progress` is called every few steps; if it returns True, the run stops and its
-    checkpoint is returned.
+    checkpoint is returned. Without it, a notebook shows the curves as they grow.
 
     Data in one piece has a fifth set aside for scoring (or as `split` says, such as (60, 20, 20)), and unless
     `refit` is false the model is then trained again on all of it. `valid` is a share of the training examples
     to validate on. `test_curve` scores the test split into the history too. The scores are in
     `model.record["accuracy"]`.
+
+    >>> import glassnet
+    >>> glassnet.train("sample").record["accuracy"]["test"] > 0.97
+    True
     """
     find_engine(device)  # before any slow work
     if isinstance(out, str | Path):
         check_suffix(Path(out))
-    data = data if isinstance(data, Dataset) else load_data(data)
     model = resume if resume is None or isinstance(resume, Model) else load_model(resume)
     weights = None if weights is None else Path(weights)
     asked = Request(recipe, network, backbone, weights, seed, split, valid, refit, test_curve, options)
+    if progress or not is_in_notebook():
+        return _train(load_data(data), asked, model, out, progress, device)
+    with live_display() as display:
+        model = _train(load_data(data), asked, model, out, display.on_step, device)
+        display.on_end(model)
+    return model
+
+
+def _train(
+    data: Dataset,
+    asked: Request,
+    model: Model | None,
+    out: PathLike | None,
+    progress: Callable[[Progress], bool | None] | None,
+    device: str | None,
+) -> Model:
     settings = resumed_settings(asked, data, model) if model else new_settings(asked, data)
     if settings.recipe.cross_validate:
         model = None  # Only its backbone is kept: a head is fitted to the optimum, so it starts again.

@@ -26,10 +26,9 @@ def command(model_file: Path, data: str, transpose: bool, as_json: bool) -> None
     """
     from glassnet.data import load_data
     from glassnet.model import load_model
-    from glassnet.model.evaluation import evaluate
 
     with progress_bar():
-        score = evaluate(load_model(model_file), load_data(data, transpose=transpose, verbose=True))
+        score = load_model(model_file).evaluate(load_data(data, transpose=transpose, verbose=True))
     if as_json:
         result = {"accuracy": score.accuracy, "count": score.count, "per_class": score.per_class}
         print(json.dumps(result | {"confusion": score.confusion.tolist()}))
@@ -42,11 +41,7 @@ def _show(score: Evaluation) -> None:
     from rich.table import Table
     from rich.text import Text
 
-    from glassnet.model.evaluation import accuracy_in_words
-
-    print(
-        printable(f"Accuracy {accuracy_in_words(score.accuracy, score.count)} in {score.source}"), end="\n\n"
-    )
+    print(printable(str(score)), end="\n\n")
     names = [printable(name) for name in score.classes]
     is_matrix = len(names) <= _MOST_COLUMNS
     table = Table("class", box=None, pad_edge=False)

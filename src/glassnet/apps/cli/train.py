@@ -21,8 +21,6 @@ if TYPE_CHECKING:
     from glassnet.model import Model, Record
     from glassnet.training.loop import Progress
 
-_SPLITS = {"train": "Training", "valid": "Validation", "test": "Test"}
-
 
 def _batch_size(text: str) -> int | str:
     return "full" if text.lower() == "full" else int(text)
@@ -89,10 +87,16 @@ class _NextFree(ExitStack):
 @option("--batch-size", "N|full", "Examples in each step.", _like("128, or full", _batch_size))
 @option("--l2", "X", "The cost of squared weights.", float)
 @option("--weight-decay", "X", "Shrinks the weights at each step, apart from the cost.", float)
+@option("--smoothing", "X", "The share of each label that is spread over all classes.", float)
+@option("--dropout", "X", "The share of the last layer's inputs that each step leaves out.", float)
+@click.option("--plain", is_flag=True, help="Textbook gradient descent: one rate, and no regularisation.")
 @option("--hidden", "N,N", "The units in each hidden dense layer, or 'none'.", _like("50,50", _units))
 @option("--init", "NAME", "he, xavier, small, uniform, zeros, or a constant.")
 @option("--schedule", "NAME", "constant or one-cycle.")
 @option("--min-step-norm", "X", "Stop once a step is shorter than this.", float)
+@option(
+    "--patience", "N", "Stop after N epochs without a lower validation cost; keep the best weights.", float
+)
 @option(
     "--augment",
     "LIST",
@@ -114,7 +118,9 @@ def command(
     """Train a classifier, score it and save it."""
     started = time.perf_counter()
     from glassnet.data import load_data
+    from glassnet.data.dataset import SPLIT_NAMES
     from glassnet.model import load_model
+    from glassnet.model.summary import training_in_words
     from glassnet.training import train
     from glassnet.training.ranks import is_first_rank
     from glassnet.training.run_state import is_unfinished
@@ -157,7 +163,7 @@ def command(
     seconds, saved = time.perf_counter() - started, Path(path)
     if as_json:
         record = model.record
-        accuracy = {name: record.scores[name].accuracy for name in _SPLITS if name in record.scores}
+        accuracy = {name: record.scores[name].accuracy for name in SPLIT_NAMES if name in record.scores}
         result: dict[str, object] = {
             "model": str(saved),
             "recipe": record.recipe_name,
@@ -165,28 +171,18 @@ def command(
         }
         result |= {"epochs": record["epochs"], "seconds": round(seconds, 3), "accuracy": accuracy}
         print(json.dumps(result))
-        for line in _notes(model.record):
+        for line in [*training_in_words(record)[:1], *_notes(record)]:
             say(line)
     else:
-        print(*map(printable, [*_summary(model, seconds), *_notes(model.record), f"Saved {saved}"]), sep="\n")
+        lines = [_headline(model, seconds), *training_in_words(model.record)]
+        print(*map(printable, [*lines, *_notes(model.record), f"Saved {saved}"]), sep="\n")
 
 
-def _summary(model: Model, seconds: float) -> list[str]:
-    from glassnet.model.evaluation import accuracy_in_words
-
+def _headline(model: Model, seconds: float) -> str:
     record = model.record
     epochs = "" if record.features else f", {record['epochs']:g} epoch{'s' * (record['epochs'] != 1)}"
     what = f"{record.recipe_name} on {record.data}"
-    lines = [f"Trained {what}: {len(model.classes)} classes{epochs}, {seconds:.1f} s"]
-    for name in (name for name in _SPLITS if name in record.scores):
-        score = record.scores[name]
-        if name == "train":
-            words = f"{score.accuracy:.1%} on {score.count:,} examples that it learned from"
-        else:
-            which = "that were set aside" if score.set_aside else f"in the {name} split"
-            words = f"{accuracy_in_words(score.accuracy, score.count)} {which}"
-        lines.append(f"{_SPLITS[name] + ' accuracy':<20}{words}")
-    return lines
+    return f"Trained {what}: {len(model.classes)} classes{epochs}, {seconds:.1f} s"
 
 
 def _notes(record: Record) -> list[str]:
@@ -195,6 +191,12 @@ def _notes(record: Record) -> list[str]:
         taps = ", ".join(f"{tap} {share:.0%}" for tap, share in chosen.taps.items())
         score = "" if chosen.accuracy is None else f" ({chosen.accuracy:.1%} right)"
         notes.append(f"Cross-validation{score} chose {chosen.backbone} at {chosen.size} pixels: {taps}.")
+    if record.best_epoch:
+        notes.append(
+            f"It has the weights of epoch {record.best_epoch:.3g}, where the validation cost was lowest."
+        )
+    if any(record.offsets):
+        notes.append("The classes are uneven, so the small ones were repeated, and the logits shifted.")
     if not record.calibrated_on:
         notes.append("Its confidence was not calibrated in this run: no unseen examples were set aside.")
     elif record.holdout and record.holdout.calibration:

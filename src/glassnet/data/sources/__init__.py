@@ -4,9 +4,10 @@ import logging
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import replace
 from pathlib import Path
+from typing import Any
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.listing import visible
@@ -17,31 +18,36 @@ from glassnet.errors import GlassnetError
 
 log = logging.getLogger("glassnet")
 
+type Data = Dataset | str | os.PathLike[str] | tuple[Any, ...] | Mapping[str, tuple[Any, Any]]
+
 SAMPLE = Path(__file__).parent / "sample"
 DOWNLOADS = ("mnist", "fashion-mnist", "cifar10")
 _NAMED_CLASSES, _NAMED_OMISSIONS = 10, 5
 
 
-def load_data(
-    source: str | os.PathLike[str] = "sample", *, transpose: bool = False, verbose: bool = False
-) -> Dataset:
-    """Load `sample` (bundled), `mnist`, `fashion-mnist` or `cifar10` (downloaded once), or a path.
+def load_data(source: Data = "sample", *, transpose: bool = False, verbose: bool = False) -> Dataset:
+    """Load `sample` (bundled), `mnist`, `fashion-mnist` or `cifar10` (downloaded once), a path, or arrays.
 
     A path is a folder or an archive of pictures, IDX files or CIFAR batches, or a `.mat`, `.npz` or CSV file.
     A path that exists goes before a name. `transpose` is for rows of pixels that run down the picture's
     columns, as MATLAB's do. One line is logged that says what was understood, if anything was passed over or
     with `verbose`.
+
+    Arrays come as (x, y), or as {"train": (x, y), "test": (x, y)}. x may also be a data frame, a tensor, or a
+    list of pictures or of their paths.
+
+    >>> import glassnet
+    >>> glassnet.load_data("sample")
+    <Dataset sample: 10 classes, train 5,000, test 1,000, each 28 x 28 x 1>
+    >>> glassnet.load_data(([[0.1, 5], [0.3, 2], [0.2, 4]], ["cat", "dog", "cat"])).classes
+    ('cat', 'dog')
     """
-    if not isinstance(source, str | os.PathLike):
-        raise GlassnetError(f"load_data takes a name or a path, not a {type(source).__name__}.")
-    path = Path(source).expanduser()
     with collecting() as findings:
-        data = replace(_load(source, path), name=ARCHIVE_SUFFIX.sub("", path.resolve().name))
+        data = _load(source)
     if transpose:
         data = data.transposed()
     if findings.passed_over or verbose:
         log.log(logging.WARNING if findings.passed_over else logging.INFO, "%s", _summary(data, findings))
-    _warn_of_twins(data.classes)
     if findings.may_be_transposed and not transpose:
         log.warning(
             "MATLAB's rows often run down a picture's columns. If `glassnet show` draws these pictures "
@@ -50,7 +56,21 @@ def load_data(
     return data
 
 
-def _load(source: str | os.PathLike[str], path: Path) -> Dataset:
+def _load(source: Data) -> Dataset:
+    if isinstance(source, Dataset):
+        return source
+    if isinstance(source, str | os.PathLike):
+        path = Path(source).expanduser()
+        data = replace(_load_named(source, path), name=ARCHIVE_SUFFIX.sub("", path.resolve().name))
+    else:
+        from glassnet.data.sources import in_memory
+
+        data = in_memory.load(source)
+    _warn_of_twins(data.classes)
+    return data
+
+
+def _load_named(source: str | os.PathLike[str], path: Path) -> Dataset:
     if source == "sample" and not path.exists():
         return idx.load(visible(SAMPLE))
     from glassnet.data.sources.layouts import load_path
