@@ -28,7 +28,8 @@ def suggesting_a_rate(
 
         say("The cost exploded. Trying short runs at other learning rates; Ctrl-C skips that.")
         with suppress(GlassnetError, KeyboardInterrupt):
-            fields = {name: value for name, value in options.items() if name in vars(Recipe())}
+            names = {*vars(Recipe()), "plain", "smoothing"} - {"patience"}
+            fields = {name: value for name, value in options.items() if name in names}
             sweep = sweep_rates(data, options["recipe"], progress=progress, **fields)
             if (rate := sweep.suggestion) and rate < sweep.recipe.lr:
                 error.args = (
