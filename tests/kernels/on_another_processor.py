@@ -1,6 +1,7 @@
 """Runs some fused tests with forbidden memory right behind every array, so that a stray access crashes.
 
-The processor comes from Numba's variables, and its number of vector registers from the first argument.
+The processor comes from Numba's variables, and its vector registers' number and width from the arguments.
+LLVM makes vectors that are too wide for it out of narrower ones.
 """
 
 import ctypes
@@ -12,7 +13,7 @@ import pytest
 
 from glassnet.kernels import processor, tape
 
-processor.REGISTERS = int(sys.argv[1])
+processor.REGISTERS, processor.LANES = map(int, sys.argv[1:])
 processor.WIDEST_TILE = 4 if processor.REGISTERS == 32 else 3
 libc, plain_call = ctypes.CDLL(None), tape.Tape.call
 
@@ -42,4 +43,5 @@ tape.Tape.call = lambda self, address, *arguments: plain_call(self, address, *ma
 from glassnet.nn.fused.site import Workspace  # noqa: E402  (It must see the new allocate.)
 
 Workspace._carve = lambda self, size, dtype: fenced(size, dtype)
-sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", "tests/nn/test_fused.py", "-k", "odd_sizes"]))
+chosen = "tests/nn/test_fused.py", "-k", "odd_sizes or next_share"
+sys.exit(pytest.main(["-q", "-x", "-p", "no:cacheprovider", *chosen]))

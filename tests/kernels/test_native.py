@@ -52,19 +52,28 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
 
 @pytest.mark.skipif(sys.platform != "linux" or platform.machine() != "x86_64", reason="needs Linux on x86-64")
 @pytest.mark.parametrize(
-    ("name", "features", "registers"),
+    ("name", "features", "registers", "lanes"),
     [
-        (processor.NAME, processor.FEATURES, processor.REGISTERS),
-        ("haswell", "+avx,+avx2,+fma", 16),
-        ("generic", "", 32),  # the tiles of ARM: 32 registers of 4 floats
+        ("haswell", "+avx,+avx2,+fma", 16, 8),
+        ("haswell", "+avx,+avx2,+fma", 32, 16),  # the tiles of AVX-512
+        ("generic", "", 32, 4),  # the tiles of ARM
     ],
-    ids=["this", "AVX2", "narrow"],
+    ids=["AVX2", "wide", "narrow"],
 )
-def test_kernels_are_right_and_in_bounds_on_each_kind_of_processor(name, features, registers, tmp_path):
-    if "+avx2" in features and "+avx2" not in processor.FEATURES:
+def test_kernels_are_right_and_in_bounds_on_each_kind_of_processor(
+    name, features, registers, lanes, tmp_path
+):
+    if (registers, lanes) == (processor.REGISTERS, processor.LANES):
+        name, features = processor.NAME, processor.FEATURES
+    elif "+avx2" in features and "+avx2" not in processor.FEATURES:
         pytest.skip("this processor lacks AVX2")
     settings = {"NUMBA_CPU_NAME": name, "NUMBA_CPU_FEATURES": features, "GLASSNET_CACHE_DIR": str(tmp_path)}
-    command = [sys.executable, Path(__file__).with_name("on_another_processor.py"), str(registers)]
+    command = [
+        sys.executable,
+        Path(__file__).with_name("on_another_processor.py"),
+        str(registers),
+        str(lanes),
+    ]
     root = Path(__file__).parents[2]
     result = subprocess.run(command, env=os.environ | settings, cwd=root, capture_output=True, text=True)
     assert result.returncode == 0, result.stdout + result.stderr

@@ -1,5 +1,6 @@
 """The kernels against the layers' NumPy definitions, run in float64."""
 
+import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from unittest import mock
@@ -11,10 +12,10 @@ from hypothesis import strategies as st
 
 from glassnet import nn
 from glassnet.kernels.processor import HAS_BFLOAT16
-from glassnet.kernels.tape import allocate, allocate_copy, replay
+from glassnet.kernels.tape import Tape, allocate, allocate_copy, replay
 from glassnet.nn.fused import Runner
 from glassnet.nn.fused.plan import Plan
-from glassnet.nn.fused.rows import training_row
+from glassnet.nn.fused.rows import answering_row, training_row
 from glassnet.nn.fused.site import Learning, Workspace
 from glassnet.nn.randomness import batch_keys
 from tests.nn.nested import nested_rows
@@ -132,6 +133,18 @@ def test_random_nested_networks(row, batch, width):
     check([*layers, nn.GlobalAveragePool(), head], (batch, 4, 8, width))
 
 
+@pytest.mark.parametrize("width", [5, 16])
+def test_residual_blocks_as_resnets_have_them(width):
+    def normalised(size, stride=1):
+        return nn.Sequential(nn.Conv(width, size, stride, size // 2, bias=False), nn.BatchNorm())
+
+    halving = nn.Residual(normalised(3, 2), nn.ReLU(), normalised(3), shortcut=normalised(1, 2))
+    check([nn.Residual(normalised(3), nn.ReLU(), normalised(3)), nn.ReLU(), halving], (3, 16, 12, width))
+    check(
+        [nn.Residual(nn.BatchNorm()), nn.Residual(normalised(1), shortcut=nn.BatchNorm())], (3, 5, 4, width)
+    )
+
+
 def test_one_picture_after_another_of_any_size(monkeypatch):
     monkeypatch.setattr("glassnet.nn.fused.runner.VALUES_PLANNED", 9000)
     block = nn.Conv(16, 3, padding=1, bias=False), nn.BatchNorm(), nn.ReLU()
@@ -144,6 +157,62 @@ def test_one_picture_after_another_of_any_size(monkeypatch):
         picture = rng.integers(256, size=(1, *size, 3), dtype=np.uint8)
         expected, _ = network.forward((picture - [90, 100, 110]) / 50, parameters, state)
         assert_close(runner.logits(picture), expected)
+
+
+def test_buffers_that_larger_pictures_outgrow_are_let_go(monkeypatch):
+    monkeypatch.setattr("glassnet.nn.fused.site.LARGE", 1000)
+    monkeypatch.setattr("glassnet.nn.fused.site.SLAB", 0)
+    network = nn.Network(nn.Conv(16, 1), nn.MaxPool(), nn.Upsample())
+    parameters, nothing = network.layout((2, 2, 1)).parameters.start(), np.zeros(0)
+
+    def held_after(*sides):
+        tracemalloc.start()
+        runner = Runner(network, parameters, nothing)
+        for side in sides:
+            runner.logits(np.zeros((1, side, side, 1), np.uint8))
+        arrays = tracemalloc.DomainFilter(True, np.lib.tracemalloc_domain)
+        snapshot = tracemalloc.take_snapshot().filter_traces([arrays])
+        tracemalloc.stop()
+        return sum(trace.size for trace in snapshot.traces)
+
+    Runner(network, parameters, nothing).logits(np.zeros((1, 2, 2, 1), np.uint8))  # compiles
+    assert held_after(60, 90, 130, 190) < 1.1 * held_after(190)
+
+
+def shared_and_alone(network, x, threads):
+    """The answers when threads share each stage of a picture's pass, and when one thread does it all."""
+    layout, answers = network.layout(x.shape[1:]), []
+    for count in (threads, 1):
+        with mock.patch.multiple("glassnet.nn.fused.runner", SHARE=1, thread_count=lambda n=count: n):
+            runner = Runner(network, layout.parameters.start(), layout.state.start())
+            answers.append(runner.logits(x))
+    return answers
+
+
+@given(
+    nested_rows(), st.sampled_from([2, 3, 7]), st.sampled_from([3, 16]), st.sampled_from([(4, 4), (36, 52)])
+)
+def test_threads_that_share_one_picture_get_one_threads_answer(row, threads, width, size):
+    first = nn.Conv(width, 3, padding=1), nn.MaxPool()
+    network = nn.Network(*first, *row(width), nn.Residual(Offset(), nn.Conv(width, 3, padding=1)))
+    x = np.random.default_rng(0).normal(size=(1, 2 * size[0], 2 * size[1], 1))
+    np.testing.assert_array_equal(*shared_and_alone(network, x, threads))
+
+
+@pytest.mark.parametrize("width", [1, 3, 6])
+def test_a_share_of_convolution_and_pooling_leaves_the_next_share_alone(width):
+    network, x = nn.Network(nn.Conv(width, 3), nn.MaxPool()), allocate_copy(np.ones((1, 22, 22, 1)))
+    row = answering_row(network, x.shape[1:], network.layout(x.shape[1:]).parameters.start(), np.zeros(0))
+    with mock.patch.object(Tape, "barrier"):
+        plan = Plan(row, x, Workspace(), threads=2)
+    plan.y.fill(np.nan)
+    replay([plan.tapes[0]])
+    assert np.isfinite(plan.y[0, :5]).all()
+    assert np.isnan(plan.y[0, 5:]).all()
+
+
+def test_strided_convolution_of_many_patches():
+    check([nn.Conv(5, 3, 2, 1)], (2, 41, 37, 33))
 
 
 @given(pictures, pairs(1, 4), st.none() | pairs(1, 3))

@@ -17,7 +17,7 @@ _allocate = ctypes.PYFUNCTYPE(ctypes.c_void_p)(("PyThread_allocate_lock", _pytho
 _acquire = ctypes.PYFUNCTYPE(ctypes.c_int, ctypes.c_void_p, ctypes.c_int)(("PyThread_acquire_lock", _python))
 _free = ctypes.PYFUNCTYPE(None, ctypes.c_void_p)(("PyThread_free_lock", _python))
 _FUNCTIONS = [
-    ctypes.cast(function, ctypes.c_void_p).value
+    ctypes.cast(function, ctypes.c_void_p).value or 0
     for function in (_python.PyThread_acquire_lock_timed, _python.PyThread_release_lock)
 ]
 

@@ -19,6 +19,7 @@ _lock = threading.Lock()
 _addresses: dict[str, int] = {}
 
 
+@functools.cache
 def kernel(name: str, *constants: object) -> int:
     """The address of the kernel that the factory `source.<name>` makes from `constants`."""
     title = f"{name}{constants}"

@@ -3,9 +3,10 @@
 import array
 import ctypes
 import functools
+import itertools
 import math
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
 from typing import Any, NamedTuple
 
@@ -68,13 +69,17 @@ class Tape:
         assert len(arguments) < WORDS
         words = [address] + [0] * (2 * WORDS - 1)
         for place, argument in enumerate(arguments, 1):
+            if type(argument) is int:  # the commonest, and planning is little else than this loop
+                words[place] = argument
+                continue
             if isinstance(argument, EachStep):
                 argument = argument.rows
                 words[WORDS + place] = argument.strides[0]
             elif isinstance(argument, Counting):
                 argument, words[WORDS + place] = argument
             elif isinstance(argument, float | np.floating):
-                argument = np.array([argument], np.float32)
+                self._alive.append(number := ctypes.c_float(argument))
+                argument = ctypes.addressof(number)
             if isinstance(argument, np.ndarray):
                 self._alive.append(argument)
                 argument = argument.ctypes.data
@@ -118,6 +123,36 @@ class Tape:
         self.words += other.words
         self.calls_python |= other.calls_python
         self._alive.append(other)
+
+
+def shares(tapes: Sequence[Tape], count: int, unit: int = 1) -> Iterator[tuple[Tape, slice]]:
+    """Deals `count` pieces of work out to threads' tapes, in whole units. All wait before and after it."""
+    if len(tapes) == 1:
+        yield tapes[0], slice(0, count)
+        return
+    units = -(-count // unit)
+    cuts = (min(count, units * thread // len(tapes) * unit) for thread in range(len(tapes) + 1))
+    for tape, (first, stop) in zip(tapes, itertools.pairwise(cuts), strict=True):
+        tape.barrier()
+        if first < stop:
+            yield tape, slice(first, stop)
+        tape.barrier()
+
+
+def in_parts(tape: Tape, share: slice, few: int) -> Iterator[tuple[Tape, Counting, int]]:
+    """Has `tape` do its share `few` pieces at a time.
+
+    Gives a tape to write a part's calls on, with the part's first piece and its number of pieces.
+    """
+    whole, rest = divmod(length(share), few)
+    for first, count, times in ((share.start, few, whole), (share.stop - rest, rest, 1)):
+        if count and times:
+            yield (inner := Tape()), Counting(first, count), count
+            tape.repeat(inner, times)
+
+
+def length(share: slice) -> int:
+    return int(share.stop - share.start)
 
 
 def replay(tapes: Sequence[Tape], steps: int = 1, watch: Callable[[], None] | None = None) -> None:

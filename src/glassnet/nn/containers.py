@@ -6,7 +6,7 @@ A container's weights are those of its parts, each under its part's number: "0.W
 import copy
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
@@ -42,7 +42,7 @@ class Container(Layer):
         return self.layers
 
     def with_parts(self, parts: Sequence[Layer]) -> Self:
-        return copy.replace(self, layers=tuple(parts))
+        return cast(Self, copy.replace(self, layers=tuple(parts)))
 
     def connect(self, inputs: Shape) -> tuple[list[Shape], Shape]:
         """The shape that each part is given, and the shape of the container's output."""
@@ -106,7 +106,7 @@ class Residual(Container):
         return *self.layers, self.shortcut
 
     def with_parts(self, parts: Sequence[Layer]) -> Self:
-        return copy.replace(self, layers=tuple(parts[:-1]), shortcut=parts[-1])
+        return cast(Self, copy.replace(self, layers=tuple(parts[:-1]), shortcut=parts[-1]))
 
     def connect(self, inputs: Shape) -> tuple[list[Shape], Shape]:
         (given, output), skipped = _in_a_row(self.layers, inputs), self.shortcut.output_shape(inputs)

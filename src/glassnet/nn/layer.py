@@ -8,9 +8,9 @@ from glassnet.errors import GlassnetError
 from glassnet.nn import randomness
 from glassnet.nn.weights import Array, Shape, Spec
 
-Specs = Mapping[str, Spec]
-Weights = Mapping[str, Array]
-Backward = Callable[[Array, Weights], Array]
+type Specs = Mapping[str, Spec]
+type Weights = Mapping[str, Array]
+type Backward = Callable[[Array, Weights], Array]
 """Takes dC/dy, writes dC/dweight into each array of its second argument, and returns dC/dx."""
 
 

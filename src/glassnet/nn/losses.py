@@ -11,7 +11,7 @@ from glassnet.nn.activations import sigmoid
 from glassnet.nn.description import Description, describe
 from glassnet.nn.weights import Array
 
-Targets = NDArray[Any]
+type Targets = NDArray[Any]
 
 
 def log_softmax(logits: Array) -> Array:

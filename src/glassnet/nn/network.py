@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,14 @@ LAYERS: tuple[type[Layer], ...] = (
     *(ReLU, GELU, Sigmoid, Tanh),
     *(Sequential, Residual, Concat),
 )
+
+
+class Counts(NamedTuple):
+    """The size of one picture's forward pass."""
+
+    values: int  # that the layers are given
+    parameters: int
+    multiplications: int  # roughly: each parameter is used once at each position
 
 
 @dataclass(frozen=True, init=False)
@@ -63,10 +72,18 @@ class Network:
             yield from layer.leaves(inputs, str(index))
             inputs = layer.output_shape(inputs)
 
+    def counts(self, inputs: Shape) -> Counts:
+        values = parameters = multiplications = 0
+        for _, layer, given in self.leaves(inputs):
+            shape, specs = layer.declare(given)
+            own = sum(spec.size for spec in specs.values() if not isinstance(spec, Statistic))
+            values += math.prod(given)
+            parameters += own
+            multiplications += own * math.prod(shape[:-1])
+        return Counts(values, parameters, multiplications)
+
     def multiplications(self, inputs: Shape) -> int:
-        """Roughly, for one picture's forward pass: each weight is used once at each position."""
-        declared = (layer.declare(given) for _, layer, given in self.leaves(inputs))
-        return sum(spec.size * math.prod(shape[:-1]) for shape, specs in declared for spec in specs.values())
+        return self.counts(inputs).multiplications
 
     def passes(
         self,

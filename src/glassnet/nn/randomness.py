@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from glassnet.kernels.hashing import GOLDEN, scramble
 
-Keys = NDArray[np.uint32]
+type Keys = NDArray[np.uint32]
 
 
 def fold(keys: Keys, number: int | NDArray[np.integer]) -> Keys:

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from glassnet.errors import GlassnetError
 
-Array = NDArray[np.floating[Any]]
-Shape = tuple[int, ...]
+type Array = NDArray[np.floating[Any]]
+type Shape = tuple[int, ...]
 
 INITS = ("he", "xavier", "small", "uniform", "zeros")
 

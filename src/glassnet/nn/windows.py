@@ -7,7 +7,7 @@ from numbers import Integral
 from glassnet.nn.layer import Layer
 from glassnet.nn.weights import Shape
 
-Pair = tuple[int, int]  # down, across
+type Pair = tuple[int, int]  # down, across
 
 
 def pair(value: int | Pair) -> Pair:
@@ -39,7 +39,9 @@ class Window:
                 )
 
     def check(self, layer: Layer, inputs: Shape) -> None:
-        are_whole = all(isinstance(value, Integral) for value in (*self.size, *self.stride, *self.padding))
+        are_whole = all(
+            isinstance(value, (int, Integral)) for value in (*self.size, *self.stride, *self.padding)
+        )
         are_whole &= len(self.size) == len(self.stride) == len(self.padding) == 2
         layer.require(are_whole, "whole numbers, each alone or in a tuple (down, across)")
         layer.require(min(*self.size, *self.stride) > 0, "a size and a stride of at least 1")

@@ -16,7 +16,7 @@ from glassnet.model import Model
 from glassnet.nn import LAYERS, Array, Shape
 from glassnet.nn.fused.feeding import Feeder, storable
 from glassnet.nn.fused.objective import objective
-from glassnet.nn.fused.plan import LONG, Plan, chunk_size
+from glassnet.nn.fused.plan import LONG, Plan, Sizes, sizes
 from glassnet.nn.fused.rows import training_row
 from glassnet.nn.fused.site import Learning, Team, Workspace
 from glassnet.nn.losses import Targets
@@ -59,15 +59,14 @@ class _Feeding(NamedTuple):
 
     feeder: Feeder
     fields: Array  # the augmentation's
-    chunk: int
-    multiplications: int
+    sizes: Sizes
 
 
 def _feeding(model: Model, recipe: Recipe, shape: Shape) -> _Feeding:
     preparation, augmentation = model.preparation, recipe.augmentation
     fields = augmentation.fields(shape) if augmentation and len(shape) == 3 else np.zeros(0)
-    sizes = chunk_size(model.network, shape), model.network.multiplications(shape)
-    return _Feeding(Feeder(shape, preparation.mean, preparation.std), allocate_copy(fields), *sizes)
+    feeder = Feeder(shape, preparation.mean, preparation.std)
+    return _Feeding(feeder, allocate_copy(fields), sizes(model.network, shape))
 
 
 class CpuEngine:
@@ -111,7 +110,7 @@ class CpuEngine:
         if not (self._feed and self._feed.refill(feed)):
             self._write_step(feed)
         self._report.fill(0)
-        if steps == 1 and batch * self._feeding(feed.inputs.shape[1:]).multiplications > LONG:
+        if steps == 1 and batch * self._feeding(feed.inputs.shape[1:]).sizes.multiplications > LONG:
             replay(self._passes, watch=check_signals)  # They change no weight, so they can be given up.
             replay(self._updates)
         else:
@@ -136,7 +135,7 @@ class CpuEngine:
         """Each thread's chunks of a batch, and how many neighbouring threads share one group's statistics."""
         threads = max(1, min(len(self._sums), batch // FEWEST_PICTURES))
         if not len(self._state):
-            rounds = -(-batch // (threads * self._feeding(shape).chunk))
+            rounds = -(-batch // (threads * self._feeding(shape).sizes.chunk))
             chunks = even_cuts(batch, min(batch, threads * rounds))
             return [chunks[share] for share in even_cuts(len(chunks), threads)], 1
         # The groups must not depend on the threads. Only our own stages know how to share one.
@@ -155,7 +154,7 @@ class CpuEngine:
         """Each thread's part of a step, up to the update."""
         inputs, shape = storable(feed.inputs), feed.inputs.shape[1:]
         targets = np.ascontiguousarray(feed.targets, np.int32 if feed.targets.ndim == 1 else None)
-        (feeder, fields, *_), target_kind = self._feeding(shape), (targets.shape[1:], targets.dtype.name)
+        (feeder, fields, _), target_kind = self._feeding(shape), (targets.shape[1:], targets.dtype.name)
         tapes, (shares, sharers) = [], self._shares(shape, feed.order.shape[1])
         for thread, chunks in enumerate(shares):
             first = thread - thread % sharers

@@ -7,7 +7,7 @@ import numpy as np
 
 from glassnet.kernels import hashing
 from glassnet.kernels.source.language import Floats, Ints, Kernel, exp, f32, inline
-from glassnet.kernels.source.tiles import WIDTH, add, at_least, put, stream, where_greater
+from glassnet.kernels.source.tiles import WIDTH, add, at_least, put, stream
 
 scramble, GOLDEN = inline(hashing.scramble), hashing.GOLDEN
 
@@ -55,25 +55,12 @@ def activate_backward(name: str) -> Kernel:
 
 
 def add_up() -> Kernel:
-    """y = max(a + b, floor). y may be a."""
+    """y = max(a + b, floor). y may be a or b."""
 
     def kernel(a: Floats, b: Floats, y: Floats, count: int, floor: Floats) -> None:
         lowest = floor[0]
         for i in range(0, count, WIDTH):
             put(at_least(add(stream(a, i), stream(b, i)), lowest), y, i, count - i)
-
-    return kernel
-
-
-def fork() -> Kernel:
-    """The backward pass of `add_up`: zeroes dy where the floor was hit, and makes a twin of it."""
-
-    def kernel(y: Floats, dy: Floats, twin: Floats, count: int, floor: Floats) -> None:
-        lowest = floor[0]
-        for i in range(0, count, WIDTH):
-            slope = where_greater(stream(y, i), lowest, stream(dy, i), 0)
-            put(slope, dy, i, count - i)
-            put(slope, twin, i, count - i)
 
     return kernel
 

@@ -12,7 +12,7 @@ Floats = Annotated[Any, types.CPointer(types.float32)]
 Ints = Annotated[Any, types.CPointer(types.int32)]
 Words = Annotated[Any, types.CPointer(types.int64)]
 Bytes = Annotated[Any, types.CPointer(types.uint8)]
-Kernel = Callable[..., None]
+type Kernel = Callable[..., None]
 
 # Sums may be reordered, but NaN stays NaN: it is how a run that has exploded is noticed.
 OPTIONS = {"error_model": "numpy", "fastmath": {"contract", "reassoc", "nsz", "arcp"}, "_nrt": False}

@@ -92,6 +92,20 @@ def spread(backward: bool) -> Kernel:
     return kernel
 
 
+def add_pixels() -> Kernel:
+    """Adds pixels that lie end to end to those at `places`, passing over any place that is negative."""
+
+    def kernel(source: Floats, target: Floats, places: Ints, count: int, channels: int) -> None:
+        for i in range(count):
+            place = places[i]
+            if place >= 0:
+                for c in range(0, channels, WIDTH):
+                    total = add(get(target, place + c), get(source, i * channels + c))
+                    put(total, target, place + c, channels - c)
+
+    return kernel
+
+
 def transpose() -> Kernel:
     """`count` matrices of (m, n). Strides lie between rows, and steps between matrices."""
 

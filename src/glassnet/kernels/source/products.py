@@ -11,7 +11,16 @@ from numba import types
 from numba.core import cgutils
 
 from glassnet.kernels.processor import LANES, tile_rows
-from glassnet.kernels.source.language import Floats, Ints, Kernel, at, from_bits, intrinsic, write_prefetch
+from glassnet.kernels.source.language import (
+    Floats,
+    Ints,
+    Kernel,
+    at,
+    from_bits,
+    intrinsic,
+    is_null,
+    write_prefetch,
+)
 from glassnet.kernels.source.tiles import (
     I64,
     WIDTH,
@@ -181,7 +190,7 @@ def multiply(vectors: int, bfloat16: bool) -> Kernel:
 def multiply_pooled(vectors: int, window: int) -> Kernel:
     """y = max(bias + A B, floor), pooled over each `window` rows of A, without ever storing the product.
 
-    `indices`, shaped like y, gets the entry of `rows` that won, or -1 where the floor did.
+    `indices`, unless null, is shaped like y. It gets the largest value's entry of `rows`, or -1 at the floor.
     """
     windows, width = tile_rows(vectors) // window, vectors * LANES
     kind, pooled = Tile(windows * window, vectors), Tile(windows, vectors)
@@ -201,8 +210,6 @@ def multiply_pooled(vectors: int, window: int) -> Kernel:
     ) -> None:
         lowest = floor[0]
         for j in range(0, n, width):
-            # Partial stores are slow on AVX2. A lone strip may spill into rows that are written later.
-            columns = width if n <= width else n - j
             start = load(kind, at(bias, j), 0, 1)
             for i in range(0, m, windows):
                 corners = at(rows, i * window)
@@ -210,13 +217,12 @@ def multiply_pooled(vectors: int, window: int) -> Kernel:
                     start, a, corners, (m - i) * window, depths, depth, at(b, j), n, None, None
                 )
                 best, origins = pool_rows(tile, pooled, corners)
+                # Partial stores are slow on AVX2. A lone strip may spill into rows that are written later,
+                # but not past the last, where another thread's begin.
+                columns = width if n <= width <= (m - i - windows) * n else n - j
                 store(at_least(best, lowest), at(y, i * n + j), n, m - i, columns)
-                store(
-                    where_greater(best, lowest, origins, from_bits(-1)),
-                    at(indices, i * n + j),
-                    n,
-                    m - i,
-                    columns,
-                )
+                if not is_null(indices):
+                    origins = where_greater(best, lowest, origins, from_bits(-1))
+                    store(origins, at(indices, i * n + j), n, m - i, columns)
 
     return kernel

@@ -16,7 +16,7 @@ from glassnet.kernels.processor import LANES
 from glassnet.kernels.source.language import intrinsic, write_prefetch
 
 I32, I64 = ir.IntType(32), ir.IntType(64)
-Rows = Sequence[Sequence[Any]]  # a tile's vectors, row by row
+type Rows = Sequence[Sequence[Any]]  # a tile's vectors, row by row
 
 
 class Tile(types.Type):  # type: ignore[misc]

@@ -68,7 +68,7 @@ def batch_norm(site: Site, layer: BatchNorm, x: Array) -> Stage:
         tape.call(kernel("channels.rescale_backward", pool is not None), x, *common, floor, dy, dx, *routes)
         return dx
 
-    return Stage(1 + relu + (pool is not None), y, backward)
+    return Stage(1 + relu + (pool is not None), y, backward, keeps_dy=True)
 
 
 def _covers(pool: MaxPool, x: Array) -> bool:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from glassnet.kernels.native import kernel
+from glassnet.kernels.tape import LINE_FLOATS, length, shares
 from glassnet.nn.activations import ReLU
 from glassnet.nn.fused import geometry
 from glassnet.nn.fused.rows import Row
@@ -22,16 +23,20 @@ def residual(plan: Planner, site: Site, layer: Layer, x: Array) -> Stage:
         change = plan(site, site.node.branches[0], x)
     with workspace.holding(change.y):
         skipped = plan(site, site.node.branches[1], x)
-    y = site.saved("y", site.shape, change.y, skipped.y)
-    site.tape.call(kernel("elementwise.add_up"), change.y, skipped.y, y, y.size, 0.0 if relu else NO_FLOOR)
+    y = site.saved("y", change.y.shape)  # When answering, it may take either branch's place.
+    for tape, share in shares(site.tapes, y.size, LINE_FLOATS):
+        arrays = (array.ravel()[share] for array in (change.y, skipped.y, y))
+        tape.call(kernel("elementwise.add_up"), *arrays, length(share), 0.0 if relu else NO_FLOOR)
 
     def backward(dy: Array) -> Array:
-        dchange = workspace.spare(dy.shape, dy)  # Each branch may overwrite its own.
-        site.tape.call(kernel("elementwise.fork"), y, dy, dchange, y.size, 0.0 if relu else NO_FLOOR)
-        with workspace.holding(dy):
-            dx = change.backward(dchange)
-        with workspace.holding(dx):
-            return _added(site, dx, skipped.backward(dy))
+        if relu:
+            site.tape.call(kernel("elementwise.activate_backward", "ReLU"), y, dy, y.size)
+        dchange = dy
+        if not (change.keeps_dy and (skipped.keeps_dy or not skipped.layers)):
+            site.tape.copy(dy, dchange := workspace.spare(dy.shape, dy), dy.nbytes)
+        with workspace.holding(dchange):
+            dx = skipped.backward(dy)
+        return _backward_onto(site, change, dchange, dx)
 
     return Stage(1 + relu, y, backward)
 
@@ -50,22 +55,25 @@ def concat(plan: Planner, site: Site, layer: Layer, x: Array) -> Stage:
         return convolved
     y = site.saved("y", site.shape, *(piece.values for piece in pieces))
     for values, factor, channels in pieces:
-        geometry.spread(site.tape, values, y[..., channels], factor)
+        geometry.spread(site.tapes, values, y[..., channels], factor)
 
     def backward(dy: Array) -> Array:
         dxs: list[Array] = []
         for stage, (values, factor, channels) in zip(stages, pieces, strict=True):
             with workspace.holding(dy, *dxs):
                 geometry.collect(site.tape, share := workspace.spare(values.shape), dy[..., channels], factor)
-                dx = stage.backward(share)
-            dxs = [_added(site, dxs[0], dx) if dxs else dx]
+                dxs = [_backward_onto(site, stage, share, dxs[0]) if dxs else stage.backward(share)]
         return dxs[0]
 
     return Stage(1, y, backward)
 
 
-def _added(site: Site, total: Array, more: Array) -> Array:
-    """The sum of two branches' dx, in the first one's place."""
+def _backward_onto(site: Site, branch: Stage, dy: Array, dx: Array) -> Array:
+    """Adds a branch's dx to that of the others."""
+    with site.workspace.holding(dx):
+        if branch.backward_onto:
+            return branch.backward_onto(dy, dx)
+        more = branch.backward(dy)
     if site.wants_dx:
-        site.tape.call(kernel("elementwise.add_up"), total, more, total, total.size, NO_FLOOR)
-    return total
+        site.tape.call(kernel("elementwise.add_up"), dx, more, dx, dx.size, NO_FLOOR)
+    return dx

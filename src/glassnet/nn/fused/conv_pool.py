@@ -6,7 +6,7 @@ import numpy as np
 
 from glassnet.kernels.native import kernel
 from glassnet.kernels.processor import LANES, REGISTERS, tile_rows
-from glassnet.kernels.tape import SLACK, allocate, allocate_copy
+from glassnet.kernels.tape import SLACK, allocate, length, shares
 from glassnet.nn.conv import Conv
 from glassnet.nn.fused import geometry
 from glassnet.nn.fused.linear import pad
@@ -23,31 +23,29 @@ def conv_pool(site: Site, layer: Conv, x: Array) -> Stage | None:
     if pool is None or math.prod(pool.window.size) > tile_rows(1):
         return None
     padded, window = pad(site, layer, x), math.prod(pool.window.size)
-    # The convolution's positions, reordered so that those of one pooling window come together.
-    positions = (*site.shape[:3], 1)
-    members = geometry.corners(positions, pool.window)[:, None] + geometry.taps(positions, pool.window.size)
-    rows = allocate_copy(geometry.corners(padded.shape, layer.window)[members], np.int32)
+    rows = geometry.pooled_corners(padded.shape, layer.window, pool.window)
     depths = geometry.patch(padded.shape, layer.window.size)
 
     y = site.saved("y", (len(x), *pool.window.positions(site.shape[1:]), layer.channels), padded)
-    indices = site.saved("indices", y.shape, padded, y)
-    site.tape.call(
-        kernel("products.multiply_pooled", tile_vectors(MANY, layer.channels, window), window),
-        padded,
-        rows,
-        depths,
-        site.weights["W"],
-        y,
-        len(rows),
-        len(depths),
-        layer.channels,
-        site.weights.get("b", allocate(layer.channels)),
-        0.0 if relu else NO_FLOOR,
-        indices,
-    )
+    indices = site.kept("indices", y.shape) if site.learning else 0
+    for tape, share in shares(site.tapes, len(rows)):
+        tape.call(
+            kernel("products.multiply_pooled", tile_vectors(MANY, layer.channels, window), window),
+            padded,
+            rows[share],
+            depths,
+            site.weights["W"],
+            y.reshape(len(rows), -1)[share],
+            length(share),
+            len(depths),
+            layer.channels,
+            site.weights.get("b", allocate(layer.channels)),
+            0.0 if relu else NO_FLOOR,
+            indices,
+        )
 
     def backward(dy: Array) -> Array:
-        dpadded = _through_indices(site, padded, indices, dy)
+        dpadded = _through_indices(site, padded, site.kept("indices", y.shape), dy)
         if padded is x or not site.wants_dx:
             return dpadded
         dx = site.workspace.spare(x.shape, dpadded)

@@ -1,14 +1,18 @@
 """Dense layers and direct convolution, each with the ReLU that follows it."""
 
 from glassnet.kernels.native import kernel
+from glassnet.kernels.tape import EachStep, in_parts, shares
 from glassnet.nn.activations import ReLU
 from glassnet.nn.conv import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.fused import geometry
 from glassnet.nn.fused.geometry import Table, offsets
-from glassnet.nn.fused.products import multiply, transpose
+from glassnet.nn.fused.products import ROWS, multiply, transpose, whole_tiles
 from glassnet.nn.fused.site import NO_FLOOR, Site, Stage
 from glassnet.nn.weights import Array
+from glassnet.nn.windows import Window
+
+CACHED = 50_000  # floats of patches that are made and used up at a time
 
 
 def dense(site: Site, layer: Dense, x: Array) -> Stage:
@@ -17,15 +21,7 @@ def dense(site: Site, layer: Dense, x: Array) -> Stage:
 
     def backward(dy: Array) -> Array:
         dy = product.backward(dy)
-        if not site.wants_dx:
-            return dy
-        dx, rows, depths = (
-            site.workspace.spare(x.shape, dy),
-            offsets((batch, layer.units)),
-            offsets((layer.units, 1)),
-        )
-        multiply(site.tape, dy, rows, depths, _transposed_weights(site), dx)
-        return dx
+        return _dense_backward(site, x, dy) if site.wants_dx else dy
 
     return product._replace(backward=backward)
 
@@ -36,21 +32,15 @@ def conv(site: Site, layer: Conv, x: Array) -> Stage:
         site, padded, geometry.corners(padded.shape, window), geometry.patch(padded.shape, window.size)
     )
 
-    def backward(dy: Array) -> Array:
+    def backward(dy: Array, onto: Array | None = None) -> Array:
         dy = product.backward(dy)
         if not site.wants_dx:
             return dy
-        # dx is a convolution too: of dy, spread out by the stride and padded, with the filter read backwards.
-        (batch, height, width, _), reach = padded.shape, (window.size[0] - 1, window.size[1] - 1)
-        spread = site.workspace.spare((batch, height + reach[0], width + reach[1], layer.channels), dy)
-        geometry.embed(site.tape, dy, spread, reach, window.stride)
-        rows = geometry.grid(spread.shape, (x.shape[1], x.shape[2]), first=window.padding)
-        depths = (geometry.taps(spread.shape, window.size)[::-1, None] + offsets((layer.channels, 1))).ravel()
-        dx = site.workspace.spare(x.shape, spread)
-        multiply(site.tape, spread, rows, depths, _transposed_weights(site), dx)
-        return dx
+        if window == Window((1, 1), (1, 1)) and onto is None:
+            return _dense_backward(site, x, dy)
+        return _patches_backward(site, window, dy, site.dx(x, dy, onto))
 
-    return product._replace(backward=backward)
+    return product._replace(backward=backward, backward_onto=backward)
 
 
 def pad(site: Site, layer: Conv, x: Array) -> Array:
@@ -73,9 +63,9 @@ def bias_and_relu_backward(site: Site, y: Array, dy: Array, relu: bool) -> None:
 def _product(site: Site, x: Array, rows: Table, depths: Table) -> Stage:
     """y = X W + b. The backward pass takes care of the weights, and returns the gradient before the ReLU."""
     relu, y = site.followed_by(ReLU), site.saved("y", site.shape, x)
-    multiply(
-        site.tape, x, rows, depths, site.weights["W"], y, site.weights.get("b"), 0.0 if relu else NO_FLOOR
-    )
+    weights, bias, floor = site.weights["W"], site.weights.get("b"), 0.0 if relu else NO_FLOOR
+    for tape, share in shares(site.tapes, len(rows), ROWS):
+        multiply(tape, x, rows[share], depths, weights, y.reshape(len(rows), -1)[share], bias, floor)
 
     def backward(dy: Array) -> Array:
         bias_and_relu_backward(site, y, dy, relu)
@@ -85,9 +75,32 @@ def _product(site: Site, x: Array, rows: Table, depths: Table) -> Stage:
     return Stage(1 + relu, y, backward)
 
 
+def _dense_backward(site: Site, x: Array, dy: Array) -> Array:
+    dx, outputs = site.workspace.spare(x.shape, dy), dy.shape[-1]
+    rows, depths = offsets((dy.size // outputs, outputs)), offsets((outputs, 1))
+    multiply(site.tape, dy, rows, depths, _transposed_weights(site), dx)
+    return dx
+
+
+def _patches_backward(site: Site, window: Window, dy: Array, dx: Array) -> Array:
+    """Each position's patch gets dy W^T, as in a dense layer, and patches add up where they overlap."""
+    outputs, size, places = dy.shape[-1], len(_matrix(site)), geometry.met(dx.shape, window)
+    weights, depths = _transposed_weights(site), offsets((outputs, 1))
+    for tape, part, count in in_parts(site.tape, slice(0, len(places)), whole_tiles(CACHED // size)):
+        own_dy, own_places = (
+            EachStep(rows[part.first :: count]) for rows in (dy.reshape(-1, outputs), places)
+        )
+        patches = site.workspace.array("patches", (count, size))
+        multiply(tape, own_dy, offsets((count, outputs)), depths, weights, patches)
+        tape.call(kernel("moving.add_pixels"), patches, dx, own_places, places[:count].size, dx.shape[3])
+    return dx
+
+
+def _matrix(site: Site) -> Array:
+    return site.weights["W"].reshape(-1, site.weights["W"].shape[-1])
+
+
 def _transposed_weights(site: Site) -> Array:
-    *_, inputs, outputs = site.weights["W"].shape
-    weights = site.weights["W"].reshape(-1, inputs, outputs)
-    transposed = site.kept("transposed", (len(weights), outputs, inputs))
-    transpose(site.before, weights, transposed)
+    transposed = site.kept("transposed", _matrix(site).T.shape)
+    transpose(site.before, _matrix(site)[None], transposed[None])
     return transposed

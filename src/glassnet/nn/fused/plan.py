@@ -4,11 +4,12 @@ import copy
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+from glassnet.kernels.tape import Tape
 from glassnet.nn.activations import GELU, ReLU, Sigmoid, Tanh
 from glassnet.nn.batch_norm import BatchNorm
-from glassnet.nn.containers import Concat, Residual
+from glassnet.nn.containers import Concat, Residual, Sequential
 from glassnet.nn.conv import Conv
 from glassnet.nn.dense import Dense
 from glassnet.nn.dropout import Dropout
@@ -32,32 +33,37 @@ class Plan:
     """The calls that take one chunk of pictures from `x` to `y`, and on request back again.
 
     Arrays must come from `allocate`. A step plays `before`, then `tape` for each chunk, then `after`.
+    A plan that only answers can share its chunk among `threads`, which then play one of `tapes` each.
     """
 
-    def __init__(self, row: Row, x: Array, workspace: Workspace, learning: Learning | None = None) -> None:
-        site = Site(workspace, learning)
-        self.before, self.tape, self.after = site.before, site.tape, site.after
-        self.x, (_, self.y, self.backpropagate) = x, _plan(site, row, x)
+    def __init__(
+        self, row: Row, x: Array, workspace: Workspace, learning: Learning | None = None, threads: int = 1
+    ) -> None:
+        site = Site(workspace, learning, tapes=tuple(Tape() for _ in range(threads)))
+        self.before, self.tape, self.tapes, self.after = site.before, site.tape, site.tapes, site.after
+        self.x, (_, self.y, self.backpropagate, *_) = x, _plan(site, row, x)
 
 
 def _plan(outer: Site, row: Row, x: Array) -> Stage:
     """A whole row, as one stage."""
-    index, wants_dx, backwards = 0, outer.wants_dx, []
+    index, wants_dx, stages = 0, outer.wants_dx, list[Stage]()
     while index < len(row):
         layer = row[index].layer
-        shape = len(x), *layer.output_shape(x.shape[1:])
-        site = copy.replace(outer, row=row, index=index, shape=shape, wants_dx=wants_dx)
-        layers, x, backward = STAGES.get(type(layer), simple.in_numpy)(site, layer, x)
-        index += layers
+        site = copy.replace(outer, row=row, index=index, inputs=x.shape, wants_dx=wants_dx)
+        stage = STAGES.get(type(layer), simple.in_numpy)(site, layer, x)
+        index, x = index + stage.layers, stage.y
         if wants_dx := wants_dx or bool(site.node.weights):  # Nothing before the first weights needs dx.
-            backwards.append(backward)
+            stages.append(stage)
 
-    def chain_rule(dy: Array) -> Array:
-        for backward in reversed(backwards):
-            dy = backward(dy)
+    def chain_rule(dy: Array, down_to: int = 0) -> Array:
+        for stage in reversed(stages[down_to:]):
+            dy = stage.backward(dy)
         return dy
 
-    return Stage(len(row), x, chain_rule)
+    whole = Stage(len(row), x, chain_rule, keeps_dy=bool(stages) and stages[-1].keeps_dy)
+    if outer.wants_dx and stages and (onto := stages[0].backward_onto):
+        return whole._replace(backward_onto=lambda dy, dx: onto(chain_rule(dy, 1), dx))
+    return whole
 
 
 STAGES: dict[type[Layer], Callable[[Site, Any, Array], Stage]] = {
@@ -81,8 +87,16 @@ STAGES: dict[type[Layer], Callable[[Site, Any, Array], Stage]] = {
 }
 
 
-def chunk_size(network: Network, shape: Shape) -> int:
-    """Enough pictures to repay reading the weights, and few enough for their activations to stay cached."""
-    layout = network.layout(shape)
-    values = math.prod(layout.output_shape) + sum(math.prod(given) for *_, given in network.leaves(shape))
-    return max(1, min(128, max(2**20, 4 * layout.parameters.size) // values))
+class Sizes(NamedTuple):
+    """What follows from one picture's shape."""
+
+    output_shape: Shape
+    multiplications: int
+    chunk: int  # Enough pictures to repay reading the weights, and few enough to stay in the cache.
+
+
+def sizes(network: Network, shape: Shape) -> Sizes:
+    output_shape = Sequential(*network.layers).output_shape(shape)
+    values, parameters, multiplications = network.counts(shape)
+    chunk = max(2**20, 4 * parameters) // (values + math.prod(output_shape))
+    return Sizes(output_shape, multiplications, max(1, min(128, chunk)))

@@ -10,6 +10,13 @@ from glassnet.nn.fused.geometry import Table
 from glassnet.nn.fused.site import NO_FLOOR
 from glassnet.nn.weights import Array
 
+ROWS = 24  # Every tile's height divides it.
+
+
+def whole_tiles(rows: int) -> int:
+    """`rows`, rounded down so as to fill tiles of any height, but to no less than one."""
+    return max(1, rows // ROWS) * ROWS
+
 
 def tile_vectors(m: int, columns: int, window: int = 1) -> int:
     """The width of the tile that covers (m, columns) in the least time, if rows come `window` at a time."""
@@ -56,7 +63,7 @@ def multiply(
     """
     n = stacked or c.size // len(rows)
     stack = (len(c), *(cast(Array, x).strides[0] // 4 for x in (a, b, c))) if stacked else (1, 0, 0, 0)
-    bias = allocate(n) if bias is None else bias
+    bias = zeros(n) if bias is None else bias
     for first, columns, vectors in _bands(len(rows), n):
         own_b, own_c, own_bias = (array[..., first:] for array in (b, c, bias))
         sizes = len(rows), len(depths), n
@@ -74,6 +81,12 @@ def multiply(
             *stack,
             columns,
         )
+
+
+@functools.lru_cache(256)
+def zeros(count: int) -> Array:
+    """To read, never to write."""
+    return allocate(count)
 
 
 @functools.cache

@@ -5,7 +5,7 @@ import functools
 import numpy as np
 
 from glassnet.kernels.native import kernel
-from glassnet.kernels.tape import allocate_copy
+from glassnet.kernels.tape import LINE_FLOATS, allocate_copy, length, shares
 from glassnet.nn.activations import GELU
 from glassnet.nn.dropout import Dropout
 from glassnet.nn.fused import geometry
@@ -24,7 +24,8 @@ def flatten(site: Site, layer: Layer, x: Array) -> Stage:
 
 def activation(site: Site, layer: Layer, x: Array) -> Stage:
     name, y = type(layer).__name__, site.saved("y", x.shape, x)
-    site.tape.call(kernel("elementwise.activate", name), x, y, x.size)
+    for tape, share in shares(site.tapes, x.size, LINE_FLOATS):
+        tape.call(kernel("elementwise.activate", name), x.ravel()[share], y.ravel()[share], length(share))
 
     def backward(dy: Array) -> Array:
         site.tape.call(
@@ -59,7 +60,7 @@ def dropout(site: Site, layer: Dropout, x: Array) -> Stage:
 
 def upsample(site: Site, layer: Upsample, x: Array) -> Stage:
     y = site.saved("y", site.shape, x)
-    geometry.spread(site.tape, x, y, pair(layer.factor))
+    geometry.spread(site.tapes, x, y, pair(layer.factor))
 
     def backward(dy: Array) -> Array:
         geometry.collect(site.tape, dx := site.workspace.spare(x.shape, dy), dy, pair(layer.factor))
@@ -76,11 +77,15 @@ def windows(layer: Pool, x: Array) -> tuple[geometry.Table, int, geometry.Table,
 
 def max_pool(site: Site, layer: MaxPool, x: Array) -> Stage:
     y = site.saved("y", site.shape, x)
-    indices, tables = site.kept("indices", site.shape) if site.learning else 0, windows(layer, x)
-    site.tape.call(kernel("pooling.max_pool"), x, y, *tables, allocate_copy(np.ones(x.shape[3])), indices)
+    indices = site.kept("indices", site.shape) if site.learning else 0
+    corners, positions, taps, window, channels = tables = windows(layer, x)
+    pixels, gain = y.reshape(positions, channels), allocate_copy(np.ones(channels))
+    for tape, share in shares(site.tapes, positions):
+        own = pixels[share], corners[share], length(share)
+        tape.call(kernel("pooling.max_pool"), x, *own, taps, window, channels, gain, indices)
 
     def backward(dy: Array) -> Array:
-        site.tape.zero(dx := site.workspace.spare(x.shape, dy))
+        dx = site.dx(x, dy)
         site.tape.call(kernel("pooling.max_pool_backward"), dx, dy, *tables, indices)
         return dx
 
@@ -92,7 +97,7 @@ def average_pool(site: Site, layer: AveragePool, x: Array) -> Stage:
     site.tape.call(kernel("pooling.average_pool"), x, y, *tables)
 
     def backward(dy: Array) -> Array:
-        site.tape.zero(dx := site.workspace.spare(x.shape, dy))
+        dx = site.dx(x, dy)
         site.tape.call(kernel("pooling.average_pool_backward"), dx, dy, *tables)
         return dx
 

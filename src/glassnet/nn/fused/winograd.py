@@ -9,7 +9,6 @@ step is linear, and the backward pass is the same steps transposed.
 import copy
 import functools
 import math
-from collections.abc import Iterator
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -17,12 +16,12 @@ from numpy.typing import NDArray
 
 from glassnet.kernels.native import kernel
 from glassnet.kernels.processor import LANES
-from glassnet.kernels.tape import LINE_FLOATS, Argument, Counting, Tape, allocate
+from glassnet.kernels.tape import LINE_FLOATS, Argument, Counting, Tape, allocate, in_parts, shares
 from glassnet.nn.activations import ReLU
 from glassnet.nn.conv import Conv
 from glassnet.nn.fused.geometry import offsets
 from glassnet.nn.fused.linear import bias_and_relu_backward
-from glassnet.nn.fused.products import multiply, transpose
+from glassnet.nn.fused.products import ROWS, multiply, transpose, whole_tiles, zeros
 from glassnet.nn.fused.site import NO_FLOOR, Site, Stage
 from glassnet.nn.weights import Array, Shape
 from glassnet.nn.windows import Pair
@@ -78,7 +77,7 @@ class Piece(NamedTuple):
 
 
 def winograd(site: Site, layer: Conv, x: Array) -> Stage | None:
-    return _convolve(site, layer, x.shape, [Piece(x, (1, 1), slice(0, x.shape[3]))])
+    return _convolve(site, layer, [Piece(x, (1, 1), slice(0, x.shape[3]))])
 
 
 def winograd_of_pieces(site: Site, pieces: list[Piece]) -> Stage | None:
@@ -86,13 +85,12 @@ def winograd_of_pieces(site: Site, pieces: list[Piece]) -> Stage | None:
     if site.learning or not site.followed_by(Conv) or any(piece.channels.stop % LANES for piece in pieces):
         return None
     layer = cast(Conv, site.row[site.index + 1].layer)
-    shape = site.shape[0], *layer.output_shape(site.shape[1:])
-    stage = _convolve(copy.replace(site, index=site.index + 1, shape=shape), layer, site.shape, pieces)
+    stage = _convolve(copy.replace(site, index=site.index + 1, inputs=site.shape), layer, pieces)
     return stage and stage._replace(layers=1 + stage.layers)
 
 
-def _convolve(site: Site, layer: Conv, shape: Shape, pieces: list[Piece]) -> Stage | None:
-    inputs, outputs, size = shape[3], layer.channels, layer.window.size
+def _convolve(site: Site, layer: Conv, pieces: list[Piece]) -> Stage | None:
+    inputs, outputs, size = site.inputs[3], layer.channels, layer.window.size
     if not pays(layer, inputs, site.shape[1:], pooled=site.pooling_ahead()[0] is not None):
         return None
     relu, weights, workspace = site.followed_by(ReLU), site.weights["W"], site.workspace
@@ -110,18 +108,18 @@ def _convolve(site: Site, layer: Conv, shape: Shape, pieces: list[Piece]) -> Sta
     by_channel, by_block, pack = ("channels", "blocks", 2) if bfloat16 else ("floats", "floats", 1)
 
     # A few blocks at a time, so that their planes stay in the cache; unless the filters' planes do not fit.
-    room = CACHED if planes * inputs * outputs < CACHED else 4 * planes * inputs * outputs
-    blocks = shape[0] * grid[0] * grid[1]
-    few = min(
-        blocks, max(1, room // (planes * (inputs + outputs) * 24)) * 24
-    )  # Every tile's height divides 24.
+    floats = CACHED if planes * inputs * outputs < CACHED else 4 * planes * inputs * outputs
+    blocks = site.shape[0] * grid[0] * grid[1]
+    each_threads = whole_tiles(-(-blocks // len(site.tapes)) + ROWS - 1)
+    few = min(blocks, each_threads, whole_tiles(floats // (planes * (inputs + outputs))))
 
-    def in_parts() -> Iterator[tuple[Tape, Counting, int]]:
-        """A tape to write a part's calls on, with its first block and its number of blocks."""
-        for first, count, times in ((0, few, blocks // few), (blocks - blocks % few, blocks % few, 1)):
-            if count:
-                yield (tape := Tape()), Counting(first, count), count
-                site.tape.repeat(tape, times)
+    def scratch(tape: Tape) -> tuple[Array, Array]:
+        """A thread's planes of x and of y. The latter may also hold two halves, of pairs."""
+        thread = site.tapes.index(tape)
+        return (
+            workspace.array(("planes of x", thread), plane_shape(few, inputs)),
+            workspace.array(("planes of y", thread), plane_shape(few + 1, outputs)),
+        )
 
     def plane_shape(rows: int, columns: int) -> Shape:
         lines = (rows * columns // LINE_FLOATS + 2) | 1  # Odd, so they spread over the cache's sets.
@@ -129,8 +127,10 @@ def _convolve(site: Site, layer: Conv, shape: Shape, pieces: list[Piece]) -> Sta
 
     def filter_planes(name: str, filters: Array) -> Array:
         depth, columns = filters.shape[-2:]
+        is_due = site.learning or not site.has_kept(name)  # Otherwise the filters never change.
         result = site.kept(name, plane_shape(depth // pack, columns))
-        _Blocks.of_filters(depth, columns, g).read(site.before, filters, 0, depth, {by_block: result})
+        if is_due:
+            _Blocks.of_filters(depth, columns, g).read(site.before, filters, 0, depth, {by_block: result})
         return result
 
     def apply(
@@ -139,33 +139,29 @@ def _convolve(site: Site, layer: Conv, shape: Shape, pieces: list[Piece]) -> Sta
         rows, depths = offsets((count, depth // pack)), offsets((depth // pack, 1))
         multiply(tape, source, rows, depths, filters, target, stacked=n, bfloat16=bfloat16)
 
-    filters, y = (
-        filter_planes("planes of W", weights),
-        site.saved("y", site.shape, *(piece.values for piece in pieces)),
-    )
-    x_planes = workspace.array("planes of x", plane_shape(few, inputs))
-    y_planes = workspace.array("planes of y", plane_shape(few + 1, outputs))  # or two halves, of pairs
-    for tape, first, count in in_parts():
-        for piece, x_blocks in zip(pieces, piece_blocks, strict=True):
-            x_blocks.read(
-                tape, piece.values, first, count, {by_channel: x_planes[:, piece.channels.start :]}, inputs
-            )
-        apply(tape, x_planes, count, filters, inputs, y_planes, outputs)
-        y_blocks.write(tape, y, first, count, y_planes, site.weights.get("b"), 0.0 if relu else NO_FLOOR)
+    filters, floor = filter_planes("planes of W", weights), 0.0 if relu else NO_FLOOR
+    y = site.saved("y", site.shape, *(piece.values for piece in pieces))
+    for outer, share in shares(site.tapes, blocks, few):
+        x_planes, y_planes = scratch(outer)
+        for tape, first, count in in_parts(outer, share, few):
+            for (values, _, channels), x_blocks in zip(pieces, piece_blocks, strict=True):
+                x_blocks.read(tape, values, first, count, {by_channel: x_planes[:, channels.start :]}, inputs)
+            apply(tape, x_planes, count, filters, inputs, y_planes, outputs)
+            y_blocks.write(tape, y, first, count, y_planes, site.weights.get("b"), floor)
 
-    def backward(dy: Array) -> Array:
+    def backward(dy: Array, onto: Array | None = None) -> Array:
         ((x, _, _),), (x_blocks,) = pieces, piece_blocks
+        x_planes, y_planes = scratch(site.tape)
         bias_and_relu_backward(site, y, dy, relu)
         site.before.zero(dfilters := site.kept("planes of dW", plane_shape(inputs, outputs)))
         _Blocks.of_filters(inputs, outputs, g).write(site.after, site.gradients["W"], 0, inputs, dfilters)
-        dx, dy_planes = workspace.spare(x.shape, dy), {by_block: y_planes}
+        dx, dy_planes = site.dx(x, dy, onto), {by_block: y_planes}
         if site.wants_dx:
             flipped = site.kept("W^T", (math.prod(size), outputs, inputs))
             transpose(site.before, weights.reshape(-1, inputs, outputs), flipped)
             flipped_planes = filter_planes("planes of W^T", flipped)
             dy_planes.setdefault(by_channel, y_planes[:, y_planes.shape[1] // 2 // LANES * LANES :])
-            site.tape.zero(dx)
-        for tape, first, count in in_parts():
+        for tape, first, count in in_parts(site.tape, slice(0, blocks), few):
             x_blocks.read(tape, x, first, count, {by_block: x_planes})  # Quicker than keeping them.
             y_blocks.read(tape, dy, first, count, dy_planes)
             rows, depths = offsets((inputs, 1)), offsets((-(-count // pack), inputs))
@@ -177,7 +173,7 @@ def _convolve(site: Site, layer: Conv, shape: Shape, pieces: list[Piece]) -> Sta
                 x_blocks.write(tape, dx, first, count, x_planes, adds=True)
         return dx
 
-    return Stage(1 + relu, y, backward)
+    return Stage(1 + relu, y, backward, backward_onto=backward)
 
 
 class _Blocks(NamedTuple):
@@ -257,7 +253,7 @@ class _Blocks(NamedTuple):
         address = kernel(
             "winograd.to_pictures", down, across, self._lanes, adds, self.channels % self._lanes > 0
         )
-        bias = allocate(self.channels) if bias is None else bias
+        bias = zeros(self.channels) if bias is None else bias
         tape.call(
             address, *self._arguments(pictures, first, count, planes, planes), self.channels, bias, floor
         )
