@@ -193,7 +193,7 @@ def shared_and_alone(network, x, threads):
     nested_rows(), st.sampled_from([2, 3, 7]), st.sampled_from([3, 16]), st.sampled_from([(4, 4), (36, 52)])
 )
 def test_threads_that_share_one_picture_get_one_threads_answer(row, threads, width, size):
-    first = nn.Conv(width, 3, padding=1), nn.MaxPool()
+    first = nn.Conv(width, 3, padding=1), nn.MaxPool(), nn.BatchNorm(), nn.ReLU()
     network = nn.Network(*first, *row(width), nn.Residual(Offset(), nn.Conv(width, 3, padding=1)))
     x = np.random.default_rng(0).normal(size=(1, 2 * size[0], 2 * size[1], 1))
     np.testing.assert_array_equal(*shared_and_alone(network, x, threads))

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from glassnet.kernels.native import kernel
-from glassnet.kernels.tape import LINE_FLOATS, Argument, allocate_copy
+from glassnet.kernels.tape import LINE_FLOATS, Argument, allocate_copy, length, shares
 from glassnet.nn.activations import ReLU
 from glassnet.nn.batch_norm import BatchNorm
 from glassnet.nn.fused.rows import ends_linear
@@ -54,7 +54,9 @@ def batch_norm(site: Site, layer: BatchNorm, x: Array) -> Stage:
         tape.call(kernel("pooling.max_pool"), x, chosen, *tables, gain, indices)
         routes = (tables[0], tables[2], tables[3], indices)
     y, common = site.saved("y", chosen.shape, x), (chosen.size // channels, channels, factors)
-    tape.call(kernel("channels.rescale"), chosen, *common, floor, y)
+    for own, share in shares(site.tapes, common[0]):
+        source, target = (array.reshape(-1, channels)[share] for array in (chosen, y))
+        own.call(kernel("channels.rescale"), source, length(share), channels, factors, floor, target)
 
     def backward(dy: Array) -> Array:
         gradients = site.gradients["gain"], site.gradients["b"]
