@@ -46,3 +46,7 @@ def test_own_layer(tmp_path):
     assert int(re.search(r"gets (\d+) of the 1,000", text)[1]) > 880
     assert "2 Swish" in (tmp_path / "swish.html").read_text("utf-8")
     assert not (tmp_path / "swish.onnx").exists()
+
+
+def test_u_net(tmp_path):
+    assert percent("right digit", run("u_net.py", tmp_path, "--epochs", "1")) > 88
