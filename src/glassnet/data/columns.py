@@ -6,9 +6,8 @@ from typing import Any
 
 import numpy as np
 
+from glassnet.data.wording import some_of
 from glassnet.errors import GlassnetError
-
-_NAMED = 5
 
 
 def places_of(wanted: Sequence[str], present: Sequence[str], source: str) -> list[int]:
@@ -17,9 +16,8 @@ def places_of(wanted: Sequence[str], present: Sequence[str], source: str) -> lis
     loose = {_loosely(name): place for name, place in exact.items() if name not in wanted}
     places = [exact.get(name, loose.get(_loosely(name), -1)) for name in wanted]
     if missing := [repr(name) for name, place in zip(wanted, places, strict=True) if place < 0]:
-        more = f" and {len(missing) - _NAMED} more" * (len(missing) > _NAMED)
         raise GlassnetError(
-            f"{source} lacks the column{'s' * (len(missing) > 1)} {', '.join(missing[:_NAMED])}{more}, which "
+            f"{source} lacks the column{'s' * (len(missing) > 1)} {some_of(missing)}, which "
             "the training data has. Columns are matched by their headings: add or rename it."
         )
     return places

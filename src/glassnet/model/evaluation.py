@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from glassnet.arguments import checked
 from glassnet.data import Dataset, Split
 from glassnet.data.listing import folded
+from glassnet.data.wording import some_of
 from glassnet.errors import GlassnetError
 from glassnet.model.parts import Parts
 from glassnet.nn import Array
@@ -84,9 +85,8 @@ def wilson_interval(accuracy: float, count: int) -> tuple[float, float]:
     """The 95% confidence interval of an accuracy measured on `count` examples."""
     pull = 1.959964**2 / count
     half = math.sqrt(pull * accuracy * (1 - accuracy) + pull**2 / 4)
-    return max(0, (accuracy + pull / 2 - half) / (1 + pull)), min(
-        1, (accuracy + pull / 2 + half) / (1 + pull)
-    )
+    low, high = ((accuracy + pull / 2 + side) / (1 + pull) for side in (-half, half))
+    return max(0, low), min(1, high)
 
 
 def accuracy_in_words(accuracy: float, count: int) -> str:
@@ -128,20 +128,16 @@ def in_classes(ours: tuple[str, ...], classes: tuple[str, ...], examples: Split,
     unknown = [classes[label] for label in np.unique(examples.labels[labels < 0])]
     if (labels < 0).all():
         raise GlassnetError(
-            f"The classes in {source} ({_some(unknown)}) are not the model's ({_some(ours)}). "
+            f"The classes in {source} ({some_of(unknown)}) are not the model's ({some_of(ours)}). "
             "Classes are matched by name: rename them, or give other data."
         )
     examples = replace(examples, labels=labels)
     if not unknown:
         return examples
     log.warning(
-        "Left out: %d examples of classes that the model lacks (%s).", (labels < 0).sum(), _some(unknown)
+        "Left out: %d examples of classes that the model lacks (%s).", (labels < 0).sum(), some_of(unknown)
     )
     return examples.take(np.flatnonzero(labels >= 0))
-
-
-def _some(names: list[str] | tuple[str, ...]) -> str:
-    return ", ".join(names[:6]) + (", ..." if len(names) > 6 else "")
 
 
 def _earlier_score(model: Parts) -> str:

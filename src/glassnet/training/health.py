@@ -41,8 +41,7 @@ def layer_name(index: int | str, layer: nn.Layer) -> str:
 def vital_signs(
     model: Model, inputs: NDArray[Any], labels: NDArray[Any], examples: int = _EXAMPLES
 ) -> list[LayerHealth]:
-    """Each layer that has weights or a bend, in a training pass over some of the network's inputs (n,
-    ...)."""
+    """Each layer that has weights or a bend, in a training pass over some of the network's inputs."""
     chosen = np.random.default_rng(0).permutation(len(inputs))[:examples]
     x, visits = model.normalised(inputs[chosen]), list[Visit]()
     network, keys = traced(model.network, visits.append), batch_keys(0, 0, 1, len(x))[0]
@@ -103,8 +102,7 @@ def diagnose(signs: list[LayerHealth], *, trained: bool) -> list[str]:
 
 
 def warn_before(model: Model, inputs: NDArray[Any], labels: NDArray[Any], init: str) -> None:
-    """Log why a network that starts like this will not learn. A start that cannot go wrong is not
-    examined."""
+    """Log why a network that starts like this will not learn. A safe start is not examined."""
     can_saturate = any(isinstance(layer, nn.Sigmoid | nn.Tanh) for layer in model.network.walk())
     if can_saturate or init not in _RANDOM_STARTS:
         for problem in diagnose(vital_signs(model, inputs, labels), trained=False):

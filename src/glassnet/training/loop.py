@@ -83,10 +83,9 @@ def fit(
     best = {name: model.optimiser[name] for name in BEST if name in model.optimiser}
 
     def checkpoint() -> Model:
-        now = engine.snapshot()
-        return replace(
-            model, **now._replace(optimiser=now.optimiser | best)._asdict(), record=replace(record, run=run)
-        )
+        parameters, state, optimiser = engine.snapshot()
+        now = replace(record, run=run)
+        return replace(model, parameters=parameters, state=state, optimiser=optimiser | best, record=now)
 
     timer = _SavingTimer()
     with deferred_signals() as signals:

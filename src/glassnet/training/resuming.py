@@ -7,6 +7,7 @@ import numpy as np
 
 from glassnet.data import Dataset
 from glassnet.data.fingerprints import Learned
+from glassnet.data.wording import some_of
 from glassnet.errors import GlassnetError
 from glassnet.model import Model, Record
 from glassnet.model.record import Holdout, RunState
@@ -93,9 +94,8 @@ def _check_nothing_is_forgotten(earlier: Model, data: Dataset, recipe: Recipe) -
     way_out = "Give all the examples, old and new; or leave out --resume, for a new model."
     present = {data.classes[label] for label in np.unique(data.train.labels)}
     if missing := [name for name in earlier.classes if name not in present]:
-        names = ", ".join(missing[:6]) + ", ..." * (len(missing) > 6)
         raise GlassnetError(
-            f"{data.name} has no examples of {names}, which the model would forget. {way_out}"
+            f"{data.name} has no examples of {some_of(missing)}, which the model would forget. {way_out}"
         )
     if recipe.cross_validate and earlier.learned:
         before = len(earlier.learned.fingerprints) // (2 if data.train.files else 1)  # a file has two

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from glassnet.arguments import checked
 from glassnet.data import Data, load_data
+from glassnet.data.wording import some_of
 from glassnet.errors import GlassnetError
 from glassnet.model import Calibration, Model, Record
 from glassnet.model.arrays import as_inputs
@@ -140,8 +141,7 @@ class Trainer:
         try:
             return list(map(self._indices.__getitem__, labels))
         except KeyError as error:
-            classes = self._start.classes
-            some = ", ".join(classes[:6]) + ", ..." * (len(classes) > 6)
+            some = some_of(self._start.classes)
             raise GlassnetError(f"y holds {error}, which is none of the classes ({some}).") from None
 
     def _next(self, batch: int) -> tuple[Keys, Array]:

@@ -81,6 +81,5 @@ def _left_out(kernel: Array, labels: NDArray[np.int32], groups: Indices) -> tupl
         misses[members] = np.linalg.solve(inverse[np.ix_(members, members)], pulls[members])
     weights = 1 / np.bincount(labels)[labels]
     right = (targets - misses).argmax(axis=1) == labels
-    return float(np.average((misses**2).sum(axis=1), weights=weights)), float(
-        np.average(right, weights=weights)
-    )
+    cost, accuracy = np.average([(misses**2).sum(axis=1), right], axis=1, weights=weights).tolist()
+    return cost, accuracy

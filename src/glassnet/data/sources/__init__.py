@@ -12,8 +12,9 @@ from typing import Any
 from glassnet.data.dataset import Dataset
 from glassnet.data.listing import visible
 from glassnet.data.sources import idx
-from glassnet.data.sources.findings import Findings, collecting, counted
+from glassnet.data.sources.findings import Findings, collecting
 from glassnet.data.sources.names import ARCHIVE_SUFFIX
+from glassnet.data.wording import counted, some_of
 from glassnet.errors import GlassnetError
 
 log = logging.getLogger("glassnet")
@@ -97,8 +98,8 @@ def _warn_of_twins(classes: Sequence[str]) -> None:
 
 def _summary(data: Dataset, findings: Findings) -> str:
     classes = f"{len(data.classes):,} {'class' if len(data.classes) == 1 else 'classes'}"
-    classes += f" ({_some(data.classes, _NAMED_CLASSES)})"
-    origin = f" from {_some(findings.labels_from, 3)}" if findings.labels_from else ""
+    classes += f" ({some_of(data.classes, _NAMED_CLASSES)})"
+    origin = f" from {some_of(findings.labels_from, 3)}" if findings.labels_from else ""
     sizes = ", ".join(f"{len(split):,} {name}" for name, split in data.splits.items())
     height, *rest = data.train.inputs.shape[1:]
     if data.train.files is not None:
@@ -110,10 +111,6 @@ def _summary(data: Dataset, findings: Findings) -> str:
     if len(data.splits) == 1:
         sizes = f"{len(data.train):,}"
     omitted = (
-        f" Passed over: {_some(findings.passed_over, _NAMED_OMISSIONS)}." if findings.passed_over else ""
+        f" Passed over: {some_of(findings.passed_over, _NAMED_OMISSIONS)}." if findings.passed_over else ""
     )
     return re.sub(r"\s", " ", f"Read {data.name}: {classes}{origin}; {sizes} {kind}.{omitted}")
-
-
-def _some(names: Sequence[str], most: int) -> str:
-    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)

@@ -40,7 +40,3 @@ def pass_over(what: str, why: str) -> None:
         logging.getLogger("glassnet").warning("Passed over %s.", note)
     elif note not in findings.passed_over:
         findings.passed_over.append(note)
-
-
-def counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'s' * (count != 1)}"

@@ -9,12 +9,13 @@ from numpy.typing import NDArray
 
 from glassnet.data.dataset import Dataset
 from glassnet.data.sources.arrays import Examples, assemble
-from glassnet.data.sources.findings import counted, labels_from, pass_over
+from glassnet.data.sources.findings import labels_from, pass_over
 from glassnet.data.sources.idx import emnist_classes
 from glassnet.data.sources.names import LABEL_WORDS, plainest, split_of_file, splits_named, words
 from glassnet.data.sources.number_columns import Columns, Sheet, running_numbers
 from glassnet.data.sources.number_parsing import parse
 from glassnet.data.table import Table, number_in
+from glassnet.data.wording import counted
 from glassnet.errors import GlassnetError
 
 _MISSING = re.compile(r"(?i)nan|-?inf|n/?a|null|\?|#.+[!?a]")  # as pandas, R and spreadsheets write it

@@ -17,7 +17,8 @@ from glassnet.data.dataset import SPLIT_NAMES, Dataset, PictureFile, Split
 from glassnet.data.levels import Levels, Span
 from glassnet.data.listing import composed, folded, natural_order
 from glassnet.data.pictures import PictureError, explained, open_cropped, resized
-from glassnet.data.sources.findings import counted, pass_over
+from glassnet.data.sources.findings import pass_over
+from glassnet.data.wording import counted
 from glassnet.data.workers import in_parallel
 from glassnet.errors import GlassnetError
 

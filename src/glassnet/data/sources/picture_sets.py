@@ -8,13 +8,14 @@ from glassnet.data import table
 from glassnet.data.dataset import PictureFile
 from glassnet.data.listing import folded
 from glassnet.data.sources.file_names import labels_in_names
-from glassnet.data.sources.findings import counted, labels_from, pass_over
+from glassnet.data.sources.findings import labels_from, pass_over
 from glassnet.data.sources.folder import Folder
 from glassnet.data.sources.names import SPLIT_WORDS, split_named, words
 from glassnet.data.sources.picture_files import Listed
 from glassnet.data.sources.picture_folders import Placement, lone_class
 from glassnet.data.sources.picture_index import Pictures
 from glassnet.data.sources.picture_table import PictureTable
+from glassnet.data.wording import counted
 from glassnet.errors import GlassnetError
 
 log = logging.getLogger("glassnet")

@@ -8,7 +8,7 @@ from pathlib import Path
 from glassnet.data.dataset import PictureFile
 from glassnet.data.listing import folded, is_picture_name
 from glassnet.data.sources.arrays import class_name
-from glassnet.data.sources.findings import counted, pass_over
+from glassnet.data.sources.findings import pass_over
 from glassnet.data.sources.names import is_part, split_named, splits_named, subject
 from glassnet.data.sources.picture_files import Listed
 from glassnet.data.sources.picture_index import Pictures
@@ -21,6 +21,7 @@ from glassnet.data.table import (
     is_aside,
     number_in,
 )
+from glassnet.data.wording import counted
 from glassnet.errors import GlassnetError
 
 _CORNERS = (("x1", "y1", "x2", "y2"), ("left", "top", "right", "bottom"), ("xmin", "ymin", "xmax", "ymax"))
