@@ -50,3 +50,14 @@ def test_a_stored_checkpoint_finishes_as_its_run_did(folder, tmp_path):
     assert resumed.record["accuracy"] == pytest.approx(finished.record["accuracy"], abs=0.015)
     assert finished.learned.includes(data.train).tolist() == [True] * 1000 + [False] * 4000
     assert finished.predict(255 - np.kron(data.test.inputs[0, ..., 0], np.ones((5, 5))))[0].label == "7"
+
+
+def test_a_format_1_checkpoint_keeps_the_examples_that_it_set_aside(tmp_path):
+    """It is of `softmax` on data in one piece, split 60/20/20. The JSON has a tenth of the final matrix."""
+    digits = load_data().train
+    resumed = train(
+        (digits.inputs[:200, ::4, ::4], digits.labels[:200]), resume=opened("format-1", "divided", tmp_path)
+    )
+    expected = json.loads((STORED / "format-1" / "divided.json").read_text())
+    np.testing.assert_allclose(resumed.parameters[:490:10], expected, atol=1e-5)
+    assert [score.count for score in resumed.record.scores.values()] == pytest.approx([120, 40, 40], abs=3)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from glassnet.data import Dataset, Split, hold_out
 from glassnet.data.dataset import Indices
 from glassnet.data.duplicates import find_groups
+from glassnet.data.fingerprints import Learned, fingerprints
 from glassnet.errors import GlassnetError
 from glassnet.model.inputs import backbone_embeddings
 from glassnet.model.record import Holdout
@@ -113,6 +114,24 @@ def divide(data: Dataset, holdout: Holdout, seed: int, backbone: Backbone | None
             set_aside[name] = examples.take(kept[held])
         kept = kept[rest]
     return Splits(examples.take(kept), np.arange(len(kept)), set_aside, given)
+
+
+def divide_as_learned(data: Dataset, holdout: Holdout, seed: int, learned: Learned) -> Splits | None:
+    """The division that a checkpoint in format 1 was made with. None if these are not its examples.
+
+    Its release grouped copies in another way, so the seed alone would set other examples aside.
+    """
+    examples, share = data.train, holdout.valid + holdout.test
+    is_learned = np.isin(fingerprints(examples), learned.fingerprints).any(axis=1)
+    if not (share and is_learned.any()):
+        return None
+    kept, rest = np.flatnonzero(is_learned), np.flatnonzero(~is_learned)
+    parts = {"test" if holdout.test else "valid": rest}
+    if holdout.valid and holdout.test:
+        valid, test = hold_out(examples.labels[rest], holdout.test / share, seed)
+        parts = {"test": rest[test], "valid": rest[valid]}
+    set_aside = {name: examples.take(part) for name, part in parts.items() if len(part)}
+    return Splits(examples.take(kept), np.arange(len(kept)), set_aside, given_splits(data))
 
 
 def assign_folds(labels: NDArray[np.int32], groups: Indices, count: int, seed: int) -> Indices:

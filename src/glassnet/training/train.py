@@ -16,7 +16,7 @@ from glassnet.model.evaluation import in_classes
 from glassnet.model.file import check_suffix
 from glassnet.nn import Network
 from glassnet.training.devices import find_engine
-from glassnet.training.holdout import divide, given_splits
+from glassnet.training.holdout import Splits, divide, divide_as_learned, given_splits
 from glassnet.training.learner import Learner
 from glassnet.training.loop import Progress
 from glassnet.training.notebook import is_in_notebook, live_display
@@ -25,7 +25,7 @@ from glassnet.training.recipe import Recipe
 from glassnet.training.resuming import resumed_settings
 from glassnet.training.run_state import is_unfinished
 from glassnet.training.scoring import calibrated, scored, scored_on_own_splits
-from glassnet.training.settings import Request, new_settings
+from glassnet.training.settings import Request, Settings, new_settings
 from glassnet.training.signals import deferred_signals
 
 type PathLike = str | os.PathLike[str]
@@ -104,7 +104,7 @@ def _train(
     if model and is_unfinished(model) and model.record.refitted:
         model = learner.refit(data.train, model)
     else:
-        splits = divide(data, settings.holdout, settings.seed, settings.backbone)
+        splits = _divided(data, settings, model)
         model = learner.fit(splits, model)
         if is_unfinished(model):
             return model
@@ -119,6 +119,13 @@ def _train(
         with deferred_signals():
             model.save(out)
     return model
+
+
+def _divided(data: Dataset, settings: Settings, earlier: Model | None) -> Splits:
+    splits = None
+    if earlier and earlier.learned and earlier.learned.labelling is None and is_unfinished(earlier):
+        splits = divide_as_learned(data, settings.holdout, settings.seed, earlier.learned)
+    return splits or divide(data, settings.holdout, settings.seed, settings.backbone)
 
 
 def _with_classes(data: Dataset, earlier: Model | None) -> Dataset:
