@@ -4,7 +4,7 @@ UV := $(or $(shell command -v uv),.tools/bin/uv)
 OWN_UV := $(filter .tools/%,$(UV))
 FIRST := tests/apps/test_first_use.py
 
-.PHONY: demo test lint test-windows test-arm gpu
+.PHONY: demo test lint site test-windows test-arm gpu
 
 demo: .venv/installed
 	$(BIN)/python scripts/demo.py
@@ -17,6 +17,10 @@ lint: .venv/installed-dev
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+# The manual and the reference, as web pages that need no network: open site/index.html.
+site: .venv/installed-dev
+	$(BIN)/sphinx-build --quiet --fail-on-warning docs site
 
 # These two emulate the other system. CONTRIBUTING.md says what they need.
 test-windows: | $(OWN_UV)

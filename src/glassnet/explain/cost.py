@@ -131,6 +131,8 @@ class Trial:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GradientCost(View):
+    """What a gradient costs in networks that grow deeper, and in others that grow wider."""
+
     by_depth: list[Trial]
     by_width: list[Trial]
 

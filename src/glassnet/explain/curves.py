@@ -18,7 +18,7 @@ from glassnet.nn import Array
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-History = Sequence[Mapping[str, Any]]
+type History = Sequence[Mapping[str, Any]]
 _DASHES: dict[str, Any] = {"train": "-", "valid": "--", "test": ":"}
 
 
@@ -33,6 +33,8 @@ class Curve:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Curves(View):
+    """`curves` has the cost and accuracy along the way, for each run and split."""
+
     curves: list[Curve]
 
     def panels(self) -> list[Panel]:

@@ -41,6 +41,8 @@ class Comparison:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GradientCheck(View):
+    """`comparisons` set each derived gradient against central differences."""
+
     comparisons: list[Comparison]
     _sweep: Callable[[], tuple[Array, Array]]
 

@@ -19,13 +19,15 @@ _LEARNED = 0.95
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Health(View):
+    """`layers` has each layer's vital signs, and `problems` puts in words whatever is wrong with them."""
+
     layers: list[LayerHealth]
     problems: list[str]
     accuracy: float  # on the training examples that were looked at
 
     @property
     def idle(self) -> dict[str, float]:
-        """The share of each bend that passes no gradient."""
+        """The share of each layer's units that passes no gradient."""
         dead = {f"{layer.name}, dead": layer.dead for layer in self.layers}
         saturated = {f"{layer.name}, saturated": layer.saturated for layer in self.layers}
         return {name: share for name, share in (dead | saturated).items() if share is not None}

@@ -36,6 +36,8 @@ class Bin:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Mistakes(View):
+    """Where the answers in `score` go wrong, and whether their confidence can be believed."""
+
     score: Evaluation
 
     @cached_property

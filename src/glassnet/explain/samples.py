@@ -51,6 +51,8 @@ class Samples(View):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Sample(View):
+    """The example at `index` in one split of `data`."""
+
     data: Dataset
     split: str
     index: int

@@ -27,6 +27,8 @@ def one_hot(labels: Targets, like: Array) -> Array:
 
 @dataclass(frozen=True)
 class Loss:
+    """What training makes small. Subclass this as a frozen dataclass, with a `cost` of your own."""
+
     def cost(self, logits: Array, targets: Targets) -> tuple[Array, Array]:
         """Each picture's cost, (batch,), and its derivative by each logit, shaped like `logits`."""
         raise NotImplementedError

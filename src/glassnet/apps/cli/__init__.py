@@ -85,13 +85,17 @@ def _quietly_stopped() -> Iterator[None]:
         sys.exit(141)
 
 
+def _module_names() -> list[str]:
+    return sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
+
+
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        names = sorted(path.stem for path in Path(__file__).parent.glob("[a-z]*.py"))
-        return list(dict.fromkeys([*(name for name in _FIRST_IN_HELP if name in names), *names]))
+        names = dict.fromkeys([*_FIRST_IN_HELP, *_module_names()])
+        return [name for name in names if self.get_command(ctx, name)]
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in _module_names():
             return None
         return getattr(import_module(f"{__name__}.{cmd_name}"), "command", None)
 
