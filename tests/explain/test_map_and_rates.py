@@ -92,3 +92,15 @@ def test_whether_a_confidence_of_nine_in_ten_can_be_believed(count, right, answe
     assert Mistakes(dataclasses.replace(score, learned=True)).calibration_in_words.startswith(
         "No, not on this"
     )
+
+
+def test_the_map_of_a_model_on_a_backbone_shows_what_training_taught(shared_data):
+    """The backbone tells these pictures apart by their colour, but their class is a small mark."""
+    random, classes = np.random.default_rng(0), np.arange(80, dtype=np.int32) % 2
+    pictures = random.integers(60, 200, (80, 4, 4, 3), np.uint8).repeat(16, axis=1).repeat(16, axis=2)
+    pictures[classes == 1, 28:34, 28:34] = 0
+    examples = Split(pictures, classes)
+    data = Dataset(("plain", "marked"), examples.take(np.arange(50)), test=examples.take(np.arange(50, 80)))
+    weights = shared_data / "weights" / "alexnet-features.safetensors"
+    model = glassnet.train(data, "softmax", backbone="alexnet", weights=weights, epochs=10, valid=0)
+    assert explain.data_map(model, data).agreement > 0.9

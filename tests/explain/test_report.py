@@ -13,6 +13,7 @@ import glassnet
 from glassnet import explain, nn
 from glassnet.data import Dataset, Split
 from glassnet.explain.activations import layer_outputs, stages
+from glassnet.explain.report.advice import Adviser
 from glassnet.explain.report.gallery import _thumbnail
 from glassnet.training.health import vital_signs
 
@@ -185,3 +186,14 @@ def test_after_a_failed_run_the_advice_is_a_command_that_works(rows, tmp_path):
     assert (
         glassnet.train(rows, "mlp", hidden=[8], lr=float(rate), epochs=30).record["accuracy"]["test"] > 0.95
     )
+
+
+def test_few_examples_are_the_first_advice_even_when_none_is_answered_wrongly(rows):
+    clear = {
+        name: split.take(np.flatnonzero(abs(split.inputs[:, 2]) > 1)) for name, split in rows.splits.items()
+    }
+    data = dataclasses.replace(rows, **clear)
+    model = glassnet.train(data, "softmax")
+    mistakes = explain.find_mistakes(model, data)
+    adviser = Adviser(model, data, mistakes, explain.check_health(model, data), None, ["rows.csv"], "model")
+    assert not len(mistakes.errors) and adviser.next_steps()[0].text.startswith("Add more examples")

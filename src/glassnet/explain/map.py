@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 MOST_POINTS, _FEWEST_POINTS = 5000, 6
 _MOST_NAMES, _MOST_DIMENSIONS = 20, 50
 _TILE = 48  # pixels
+_TAG_SIZE = (0.2, 0.06)  # of a class's name, as shares of the map's width and height
 _ALARM = (220, 30, 30)
 
 
@@ -61,9 +62,12 @@ class Map(View):
         x, y = self.points[self.wrong].T
         axes.scatter(x, y, s=55, c=colours[self.wrong], marker="X", edgecolors=INK, linewidths=0.7)
         counts, tag = np.bincount(labels), {"boxstyle": "round,pad=0.2", "facecolor": "white", "alpha": 0.85}
+        taken = np.empty((0, 2))
         for label in np.argsort(-counts, kind="stable")[: min(np.count_nonzero(counts), _MOST_NAMES)]:
             own = self.points[labels == label]
-            x, y = own[np.linalg.norm(own - np.median(own, axis=0), axis=1).argmin()]
+            covers = (np.abs(own[:, None] - taken) < _TAG_SIZE).all(axis=2).any(axis=1)
+            x, y = own[np.lexsort([np.linalg.norm(own - np.median(own, axis=0), axis=1), covers])[0]]
+            taken = np.vstack([taken, [x, y]])
             name, box = literal(self.classes[label]), tag | {"edgecolor": palette(label % palette.N)}
             axes.text(x, y, name, ha="center", va="center", weight="bold", bbox=box, in_layout=False)
         _frame(axes, "a cross is a mistake, in its label's colour")
@@ -126,9 +130,13 @@ def _embeddings(model: Model, examples: Split) -> tuple[str, Array]:
     weighted = [index for index, specs in enumerate(model.layout.parameters.specs) if specs]
     if len(weighted) > 1 and isinstance(model.network.layers[weighted[-1]], nn.Dense):
         return "the last hidden layer", layer_input(model, model.inputs_of(examples), weighted[-1])
-    if model.backbone:
-        return f"the backbone {model.backbone.name}", backbone_embeddings(examples, model.backbone)
-    return "the output layer", model.logits_of(examples)
+    logits = model.logits_of(examples)
+    if not model.backbone:
+        return "the output layer", logits
+    # The embedding alone knows nothing of what training taught, and two classes' logits lie on a line.
+    parts = logits - logits.mean(axis=1, keepdims=True), backbone_embeddings(examples, model.backbone)
+    alike = [part / (np.sqrt(part.var(axis=0).sum()) or 1) for part in parts]
+    return f"the output layer, with its backbone {model.backbone.name},", np.hstack(alike)
 
 
 def _flattened(embeddings: Array, seed: int) -> Array:

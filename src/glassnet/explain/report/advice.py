@@ -101,10 +101,10 @@ class Adviser:
         ):
             text = f"It gets only {seen:.1%} of its own training examples right. Train it for longer."
             yield Step(text, self._again(epochs=max(1, round(3 * run.epochs))))
-        elif each < _FEW and len(self.shown.errors):
+        elif each < _FEW:
             text = (
-                f"Add more {things}. With only {each} a class it has much left to learn: aim for twice as "
-                "many, as varied as those that it will meet. Then train again."
+                f"Add more {things}. With only {each} a class, it has seen little of how they can vary. Aim "
+                "for twice as many, as varied as those that it will meet. Then train again."
             )
             yield Step(text, self._again())
         elif seen is not None and unseen and seen > wilson_interval(*unseen)[1] + 0.03:
