@@ -1,6 +1,7 @@
 """Sphinx's settings for `make site`."""
 
 import inspect
+import re
 from annotationlib import Format, get_annotations
 
 import glassnet
@@ -29,7 +30,9 @@ def annotations_as_written(app, function, is_bound):
 
 def stars_as_written(app, kind, name, thing, options, lines):
     """In a shape such as (batch, *inputs), a star does not begin emphasis."""
-    lines[:] = [line if line.startswith((">>>", "...")) else line.replace(", *", r", \*") for line in lines]
+    for number, line in enumerate(lines):
+        if not line.startswith((">>>", "...")):
+            lines[number] = re.sub(r"(`[^`]*`)|\*", lambda found: found[1] or r"\*", line)
 
 
 def only_once(app, kind, name, thing, skip, options):

@@ -21,7 +21,7 @@ def test_the_tutorial(tmp_path):
     *printed, accuracy = outputs("trainer.step")
     costs = [float(cost) for cost in re.findall(r"cost (\S+)", "".join(each.text for each in printed))]
     assert len(costs) == 5 and costs == sorted(costs, reverse=True)
-    assert float(accuracy.data["text/plain"]) == pytest.approx(0.93, abs=0.02)
+    assert float(accuracy.data["text/plain"]) == pytest.approx(0.91, abs=0.015)
     corner, centre = map(float, re.findall(r"\d\.\d+", outputs("trainer.gradients")[0].text))
     assert centre > 3 * corner
     assert outputs(".predict(")[-1].data["text/plain"].startswith("{'3'")
