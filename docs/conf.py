@@ -16,7 +16,7 @@ default_role = "code"  # as backticks mean in our docstrings
 smartquotes = False  # It would turn --out into a dash.
 add_module_names = False
 toc_object_entries_show_parents = "hide"
-python_maximum_signature_line_length = 80
+python_maximum_signature_line_length = 130
 
 autodoc_default_options = {"members": True, "undoc-members": True, "member-order": "bysource"}
 autodoc_inherit_docstrings = False
