@@ -1,8 +1,7 @@
 """A whole training run, seen in the plane that holds most of it."""
 
 from collections.abc import Callable
-from copy import replace
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 import numpy as np
