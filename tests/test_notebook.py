@@ -34,7 +34,7 @@ MODULES = {
     *(
         inspect.getmodule(getattr(glassnet, name)).__name__
         for name, home in glassnet._HOMES.items()
-        if "reader" not in home
+        if "reader" not in home and name != "Pile"
     ),
     *("glassnet.model.summary", "glassnet.model.evaluation"),
 }

@@ -15,6 +15,7 @@ if TYPE_CHECKING:  # for editors; a test holds these to _HOMES
     from glassnet.reader.workbook import write_workbook
     from glassnet.training import train
     from glassnet.training.estimator import Classifier
+    from glassnet.training.pile import Pile
     from glassnet.training.recipe import Recipe
     from glassnet.training.trainer import Trainer
 
@@ -26,6 +27,7 @@ _HOMES = {
     "Classifier": "glassnet.training.estimator",
     "Dataset": "glassnet.data",
     "Model": "glassnet.model",
+    "Pile": "glassnet.training.pile",
     "Prediction": "glassnet.model",
     "Recipe": "glassnet.training.recipe",
     "Trainer": "glassnet.training.trainer",
@@ -44,6 +46,7 @@ __all__ = [
     "Dataset",
     "GlassnetError",
     "Model",
+    "Pile",
     "Prediction",
     "Recipe",
     "Trainer",

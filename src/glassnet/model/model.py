@@ -51,6 +51,13 @@ class Prediction:
         return dict(sorted(self.probabilities.items(), key=lambda item: -item[1])[:count])
 
 
+def prediction(classes: tuple[str, ...], row: list[float], threshold: float, familiar: bool) -> Prediction:
+    """From each class's probability, and the confidence from which an answer is sure."""
+    confidence, by_class = max(row), dict(zip(classes, row, strict=True))
+    sure = familiar and confidence >= threshold
+    return Prediction(classes[row.index(confidence)], confidence, sure, familiar, by_class)
+
+
 class Model(Parts):
     """A network with all that it needs to answer, as `train` and `load_model` give it.
 
@@ -218,17 +225,11 @@ class Model(Parts):
         return replace(self, network=network, parameters=parameters, state=state)
 
     def _answers(self, inputs: NDArray[Any]) -> list[Prediction]:
-        answers, probabilities = [], self.probabilities(inputs)
+        probabilities = self.probabilities(inputs)
         if not np.isfinite(probabilities).all():
             raise GlassnetError("The model's answers are not numbers, so it is damaged. Train it anew.")
-        for row, familiar in zip(probabilities.tolist(), self.is_familiar(inputs).tolist(), strict=True):
-            confidence = max(row)
-            sure = familiar and confidence >= self.calibration.threshold
-            by_class = dict(zip(self.classes, row, strict=True))
-            answers.append(
-                Prediction(self.classes[row.index(confidence)], confidence, sure, familiar, by_class)
-            )
-        return answers
+        rows = zip(probabilities.tolist(), self.is_familiar(inputs).tolist(), strict=True)
+        return [prediction(self.classes, row, self.calibration.threshold, familiar) for row, familiar in rows]
 
 
 @checked
