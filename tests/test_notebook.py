@@ -36,7 +36,7 @@ MODULES = {
         for name, home in glassnet._HOMES.items()
         if "reader" not in home and name != "Pile"
     ),
-    *("glassnet.model.summary", "glassnet.model.evaluation"),
+    *("glassnet.model.summary", "glassnet.model.evaluation", "glassnet.model.parts"),
 }
 
 

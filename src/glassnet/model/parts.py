@@ -92,6 +92,11 @@ class Parts:
         """The outputs for pictures (n, ...) of the network's own size, rows, or a backbone's features.
 
         Pictures that are not uint8 are scaled as the training set was, or else taken as 0 to 1 or 0 to 255.
+
+        >>> import glassnet
+        >>> pictures = glassnet.load_data("sample").test.inputs[:2]
+        >>> glassnet.train("sample").logits(pictures / 255).argmax(axis=1).tolist()
+        [7, 2]
         """
         inputs = np.asarray(in_order(inputs, self.preparation.columns))
         if len(shape := self.layout.shapes[0]) == 1:

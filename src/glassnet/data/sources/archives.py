@@ -153,7 +153,7 @@ def _extract_tar(archive: Path, folder: Path, admit: Admit) -> list[str]:
             elif not member.isdir():
                 links.append(member.name)
         # tarfile takes a damaged header for the end, and stops short of gzip's checksum.
-        while rest := packed.fileobj.read(2**22):  # type: ignore[union-attr]
+        while rest := packed.fileobj.read(2**22):
             admit(len(rest))
             if rest.strip(b"\0"):
                 raise tarfile.ReadError("a header is unreadable")
