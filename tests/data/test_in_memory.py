@@ -55,6 +55,7 @@ def test_a_frames_columns_are_matched_by_name():
     assert (
         np.mean([answer.label for answer in model.predict(new.iloc[:, ::-1])] == new.kind) == accuracy > 0.95
     )
+    assert model.evaluate(new[["b", "a", "c"]], new.kind).accuracy == accuracy
     assert model.predict(new.iloc[0])[0].label == new.kind.iloc[0]
 
 
@@ -64,6 +65,7 @@ def test_a_frames_columns_are_matched_by_name():
         ((X, Y), r"one pair: train\(\(x, y\)\)"),
         ((X,), r"no data set.*\(x, y\)"),
         (({"x": X, "y": Y},), "no data set"),
+        (((np.array(1), np.array(2)),), "no data set"),
         (((X, Y[:5]),), "60 examples, but labels of shape"),
         ((([X[0], X[1, :9]], [0, 1]),), "differ in shape"),
         (((X[:2], ["a", None]),), "Example 2 has the label None"),

@@ -122,7 +122,8 @@ class Preparation:
 
     def _wants_rows(self) -> GlassnetError:
         return GlassnetError(
-            f"This model learned from rows of {self.shape[0]} numbers. Give it such rows, as an array."
+            f"This model learned from rows of {self.shape[0]} numbers. Give it such rows in Python, as an "
+            "array or a data frame."
         )
 
     @property

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from glassnet.arguments import checked
 from glassnet.data import Data, load_data
@@ -46,6 +46,7 @@ class Prediction:
     familiar: bool
     probabilities: Mapping[str, float] = field(repr=False)
 
+    @checked
     def top(self, count: int) -> dict[str, float]:
         """The `count` likeliest classes and their probabilities, the likeliest first."""
         return dict(sorted(self.probabilities.items(), key=lambda item: -item[1])[:count])
@@ -91,9 +92,12 @@ class Model(Parts):
 
         return Summary.of(self)
 
-    def evaluate(self, data: Data, *, allow_learned: bool = False) -> Evaluation:
+    def evaluate(
+        self, data: Data | ArrayLike, labels: ArrayLike | None = None, *, allow_learned: bool = False
+    ) -> Evaluation:
         """Score the data's test split, or all of it if it has none. `data` is anything that `train` takes.
 
+        Arrays may also come as `evaluate(x, y)`.
         Examples that the model learned from are left out. If that is all of them, it is an error unless
         `allow_learned`.
 
@@ -101,7 +105,8 @@ class Model(Parts):
         >>> glassnet.train("sample", "softmax").evaluate("sample").accuracy > 0.85
         True
         """
-        return evaluate(self, load_data(data), allow_learned=allow_learned)
+        source: Any = data if labels is None else (data, labels)
+        return evaluate(self, load_data(source), allow_learned=allow_learned)
 
     def embed(self, pictures: Picture | Iterable[Picture]) -> Array:
         """A row for each picture: what the last layer with weights sees of it, or the backbone's embedding.

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import replace
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -50,7 +50,7 @@ class Trainer:
     def __init__(
         self,
         start: Model | Data = "sample",
-        recipe: str | Recipe | None = None,
+        recipe: Annotated[str | Recipe | None, "Arrays go in as one pair: Trainer((x, y))."] = None,
         *,
         network: Network | None = None,
         seed: int = 0,

@@ -33,8 +33,11 @@ def load(given: object) -> Dataset:
 
 
 def _is_pair(given: object) -> TypeGuard[Pair]:
-    are_two = isinstance(given, tuple | list) and len(given) == 2
-    return are_two and all(isinstance(part, Sized) and not isinstance(part, str) for part in given)  # type: ignore[attr-defined]
+    return isinstance(given, tuple | list) and len(given) == 2 and all(map(_is_several, given))
+
+
+def _is_several(part: object) -> bool:
+    return isinstance(part, Sized) and not isinstance(part, str) and getattr(part, "ndim", 1) > 0
 
 
 def _by_split(given: object) -> dict[str, Pair]:
