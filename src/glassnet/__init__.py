@@ -13,10 +13,10 @@ if TYPE_CHECKING:  # for editors; a test holds these to _HOMES
     from glassnet.reader import read
     from glassnet.reader.teaching import teach
     from glassnet.reader.workbook import write_workbook
-    from glassnet.training import train
     from glassnet.training.estimator import Classifier
     from glassnet.training.pile import Pile
     from glassnet.training.recipe import Recipe
+    from glassnet.training.train import train
     from glassnet.training.trainer import Trainer
 
 __version__ = "0.1.0"
@@ -35,7 +35,7 @@ _HOMES = {
     "load_model": "glassnet.model",
     "read": "glassnet.reader",
     "teach": "glassnet.reader.teaching",
-    "train": "glassnet.training",
+    "train": "glassnet.training.train",
     "write_workbook": "glassnet.reader.workbook",
 }
 _PACKAGES = ("explain", "nn")

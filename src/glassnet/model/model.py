@@ -2,7 +2,7 @@
 
 import itertools
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -118,6 +118,7 @@ class Model(Parts):
         >>> model.embed(glassnet.load_data("sample").test.inputs[:5]).shape
         (5, 32)
         """
+        embedded: Callable[[NDArray[Any]], Array]
         if self.backbone:
             embedded, width = self.backbone.embeddings, self.backbone.embedding_width
         else:

@@ -21,13 +21,14 @@ OPTIMIZERS = {"sgd": (0.1, 0.0), "momentum": (0.02, 0.9), "adamw": (2e-3, 0.9), 
 SCHEDULES = ("constant", "one-cycle")
 PRECISIONS = ("float32", "bfloat16")
 MOST_EPOCHS, MOST_STEPS = 10**7, 2**31 - 1  # A step's number has to fit the hash that makes its randomness.
-PLAIN = {  # textbook gradient descent
+PLAIN: dict[str, Any] = {  # textbook gradient descent
     "optimizer": "sgd",
     "schedule": "constant",
     **dict.fromkeys(("l2", "weight_decay", "dropout", "smoothing"), 0.0),
     "augmentation": None,
 }
-PATIENT = {"schedule": "constant", "epochs": 100}  # One cycle would be cut off before its rate has fallen.
+# What `patience` brings with it. One cycle would be cut off before its rate has fallen.
+PATIENT: dict[str, Any] = {"schedule": "constant", "epochs": 100}
 MOST_POSITIONS = 64  # that convolutions hand to the dense layers; larger pictures are pooled further
 
 
