@@ -5,7 +5,7 @@ import pytest
 from PIL import Image
 
 from glassnet import Classifier, GlassnetError, load_data, load_model, train
-from glassnet.backbones.graph import open_session
+from glassnet.backbones.runtime import open_session
 from glassnet.model.evaluation import evaluate
 
 QUICK = {"recipe": "softmax", "epochs": 30}

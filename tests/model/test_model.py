@@ -11,7 +11,7 @@ import safetensors.numpy
 from PIL import Image
 
 from glassnet import GlassnetError, load_data, load_model, nn, train
-from glassnet.backbones.graph import open_session
+from glassnet.backbones.runtime import open_session
 from glassnet.data import Dataset, Split
 from glassnet.data.fingerprints import Learned, fingerprints
 from glassnet.data.preparation import Preparation

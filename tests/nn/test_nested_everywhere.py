@@ -9,7 +9,7 @@ from hypothesis import given, settings
 
 import glassnet
 from glassnet import explain, nn
-from glassnet.backbones.graph import open_session
+from glassnet.backbones.runtime import open_session
 from glassnet.data.preparation import Preparation
 from glassnet.model import Classes, Model
 from glassnet.nn.randomness import batch_keys

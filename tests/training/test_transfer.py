@@ -10,7 +10,7 @@ from sklearn.kernel_ridge import KernelRidge
 
 from glassnet import GlassnetError, load_data, load_model, train
 from glassnet.backbones import Backbone, dinov2
-from glassnet.backbones.graph import open_session
+from glassnet.backbones.runtime import open_session
 from glassnet.data import PictureFile, Split
 from glassnet.data.duplicates import find_groups
 from glassnet.model.evaluation import evaluate

@@ -131,7 +131,8 @@ class Backbone:
         """float16 (width,) for one picture (size, size, 3). Any number of threads may call it at once."""
         with _opening:
             if "_session" not in vars(self):
-                from glassnet.backbones.graph import FLOAT, UINT8, Graph, open_session
+                from glassnet.backbones.graph import FLOAT, UINT8, Graph
+                from glassnet.backbones.runtime import open_session
 
                 graph = Graph()
                 graph.name(self.add_to(graph, "pictures"), "features")

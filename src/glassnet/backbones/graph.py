@@ -1,14 +1,11 @@
-"""Writing an ONNX graph one operation at a time, and running it."""
+"""Writing an ONNX graph one operation at a time."""
 
-import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
-
-from glassnet.errors import loading
 
 OPSET = 20
 BOOL, UINT8, FLOAT = onnx.TensorProto.BOOL, onnx.TensorProto.UINT8, onnx.TensorProto.FLOAT
@@ -78,17 +75,3 @@ class Graph:
         )
         helper.set_model_props(model, dict(metadata))
         return bytes(model.SerializeToString())
-
-
-def open_session(model: bytes) -> Any:
-    """An ONNX Runtime session that works in the thread that calls it; pictures are shared among threads."""
-    os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # it is read at import
-    with loading("ONNX Runtime"):
-        import onnxruntime
-
-    onnxruntime.disable_telemetry_events()
-    options = onnxruntime.SessionOptions()
-    options.intra_op_num_threads = 1
-    options.log_severity_level = 3
-    cuda = {"CUDAExecutionProvider"} & set(onnxruntime.get_available_providers())  # in onnxruntime-gpu
-    return onnxruntime.InferenceSession(model, options, [*cuda, "CPUExecutionProvider"])

@@ -55,7 +55,8 @@ def backbone_outputs(backbone: Backbone, picture: NDArray[np.uint8]) -> dict[str
 @functools.lru_cache(1)
 def _tapped(backbone: Backbone) -> tuple[list[int], Any]:
     """The numbers of the activations that are shown, and a session whose outputs they are."""
-    from glassnet.backbones.graph import FLOAT, UINT8, Graph, open_session
+    from glassnet.backbones.graph import FLOAT, UINT8, Graph
+    from glassnet.backbones.runtime import open_session
 
     activations: list[str] = []
 
