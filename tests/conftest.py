@@ -8,6 +8,8 @@ from hypothesis import settings
 settings.register_profile("quick", deadline=None, derandomize=True, max_examples=25, database=None)
 settings.load_profile("quick")
 
+os.environ["HF_HUB_ETAG_TIMEOUT"] = "300"  # The caller's may be longer than a socket can count.
+
 # A shell starts background jobs with Ctrl-C ignored, and the tests that press it would inherit that.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 

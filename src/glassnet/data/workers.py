@@ -6,7 +6,7 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from contextvars import ContextVar
 from ctypes import c_bool
 from itertools import islice
@@ -52,7 +52,7 @@ def on_threads[Item, Result](work: Callable[[Item], Result], items: Iterable[Ite
     try:
         yield from _in_order(pool, work, items)
     finally:
-        pool.shutdown(cancel_futures=True)
+        _shut_down(pool)
 
 
 def in_processes[Item, Result](
@@ -87,6 +87,13 @@ def _from_processes[Item, Result](work: Callable[[Item], Result], items: Sequenc
         ) from None
     finally:
         is_wanted.value = False  # or Ctrl-C would wait for every bundle that has been handed out
+        _shut_down(pool)
+
+
+def _shut_down(pool: Executor) -> None:
+    with suppress(
+        KeyboardInterrupt
+    ):  # A second Ctrl-C ends the wait; the first is on its way up.
         pool.shutdown(cancel_futures=True)
 
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet import nn
+from glassnet.arguments import checked
 from glassnet.data import Dataset, Split
 from glassnet.errors import GlassnetError
 from glassnet.explain.mistakes import Mistakes, find_mistakes
@@ -107,6 +108,7 @@ def _tile(example: NDArray[Any], is_wrong: bool) -> Rgb:
     return np.asarray(ImageOps.expand(inside, rim, _ALARM if is_wrong else "white"))
 
 
+@checked
 def data_map(model: Model, data: Dataset, *, points: int = 1000, seed: int = 0) -> Map:
     """Maps up to `points` of the examples that `find_mistakes` scores, chosen at random."""
     return map_of(model, find_mistakes(model, data), points, seed)

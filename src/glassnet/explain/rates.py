@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from glassnet import nn
+from glassnet.arguments import checked
 from glassnet.data import Dataset, Split, hold_out
 from glassnet.data.duplicates import find_groups
 from glassnet.errors import GlassnetError
@@ -101,6 +102,7 @@ class RateSweep(View):
         return f"{table([['rate', 'cost', 'accuracy'], *rows])}\n\n{self.advice}"
 
 
+@checked
 def sweep_rates(
     data: Dataset,
     recipe: str | Recipe | None = None,

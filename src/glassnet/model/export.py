@@ -88,7 +88,7 @@ def export_onnx(model: Parts, path: Path, web: bool = False) -> None:
         raise GlassnetError(f"{path} does not end in .onnx, and export writes only ONNX. Rename it.")
     if isinstance(model.decoder, Maps):
         raise GlassnetError(
-            "This model finds numbers on a page. Only classifiers and readers can be exported."
+            "This model answers for each pixel. Only classifiers and readers can be exported."
         )
     if type(model.loss).probabilities not in (nn.Loss.probabilities, nn.Logistic.probabilities):
         raise GlassnetError(
