@@ -16,7 +16,14 @@ import time
 from pathlib import Path
 from random import Random
 
-ONE_LINE = {"cheques", "drawn-digits", "drawn-numbers", "paint", "usps"}  # the peer is told so
+ONE_LINE = {
+    "cheques",
+    "clinic-cells",
+    "drawn-digits",
+    "drawn-numbers",
+    "paint",
+    "usps",
+}  # the peer is told so
 
 
 def run(command: list, folder: Path) -> tuple[float, float, float, int]:
@@ -67,7 +74,7 @@ def composed_sets(mnist: Path, count: int = 100) -> None:
     from reading_pages import KINDS, Composer
 
     import glassnet
-    from glassnet.reader.synth.glyphs import hand_from_pictures
+    from glassnet.reader.training.glyphs import hand_from_pictures
 
     test = glassnet.load_data(mnist).test
     Composer.hand = hand_from_pictures(test.inputs[..., 0], test.labels)

@@ -8,9 +8,9 @@ import cv2
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
-from glassnet.reader.synth import marks, texts
-from glassnet.reader.synth.glyphs import Hand
-from glassnet.reader.synth.templates import template_hand
+from glassnet.reader.training import marks, texts
+from glassnet.reader.training.glyphs import Hand
+from glassnet.reader.training.templates import template_hand
 
 
 class Composer:

@@ -70,7 +70,7 @@ def main() -> None:
     parser.add_argument("--least-width", type=int, default=320, help="what the recogniser pads its lines to")
     arguments = parser.parse_args()
     engine = digit_reader(arguments.least_width)
-    for path in sorted(path for path in arguments.folder.iterdir() if path.suffix in (".png", ".jpg")):
+    for path in sorted(path for path in arguments.folder.rglob("*") if path.suffix in (".png", ".jpg")):
         pixels = dark_on_light(path)
         texts = () if arguments.one_line else getattr(engine(pixels, use_det=True), "txts", None)
         texts = texts or engine.recognize_txt([ink_crop(pixels)]).txts

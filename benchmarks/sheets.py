@@ -11,7 +11,7 @@ from pathlib import Path
 from benchmarks.sheets_composer import KINDS, compose
 from glassnet.data import load_data
 from glassnet.reader import Page, read
-from glassnet.reader.synth.glyphs import Hand, hand_from_pictures
+from glassnet.reader.training.glyphs import Hand, hand_from_pictures
 from scripts.reader_sources import pen_digits
 
 

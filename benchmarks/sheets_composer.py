@@ -10,8 +10,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.reading_pages import Composer
-from glassnet.reader.synth import marks
-from glassnet.reader.synth.glyphs import Hand
+from glassnet.reader.training import marks
+from glassnet.reader.training.glyphs import Hand
 
 WORDS = "Name Plot Count Oslo Bill Total Sold Weight Lisa Zoe Score North Otis Goals Stock Iris Depth".split()  # noqa: SIM905
 

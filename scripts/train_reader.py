@@ -1,181 +1,226 @@
-"""Trains the reader that ships with glassnet, on glassnet's own engine.
+"""Trains the two networks that ship with glassnet's reader, from random weights.
 
-    python scripts/train_reader.py ../shared/data WORK_FOLDER
+    python scripts/train_reader.py ../shared/data WORK_FOLDER [--device cuda]
 
-WORK_FOLDER keeps the composed lines (8 KB a row) and the checkpoint, so a stopped run goes on from there.
-It needs Linux, and says how to install the fonts that it lacks.
+WORK_FOLDER keeps the checkpoints, so a stopped run goes on from there. It needs Linux, and says how to
+install the fonts that it lacks. Run calibrate_reader.py afterwards.
 """
 
 import argparse
 import dataclasses
-import itertools
+import multiprocessing
+import os
 import time
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from random import Random
 
 import cv2
 import numpy as np
-from reader_sources import scribes
+import reader_sources
+from threadpoolctl import threadpool_limits
 
 from glassnet import nn
 from glassnet.data.preparation import Preparation
-from glassnet.data.workers import in_processes
-from glassnet.model import Alphabet, Calibration, Model, load_model
-from glassnet.reader.recogniser import SHIPPED, probabilities, recognise
-from glassnet.reader.sheet import View, cut_strip
-from glassnet.reader.spelling import is_number, spellings
-from glassnet.reader.strip import ALPHABET, HEIGHT, INK_HEIGHT, MARGIN, Grey
-from glassnet.reader.synth import texts
-from glassnet.reader.synth.scribe import ROW_WIDTH, Line, Scribe, pack
+from glassnet.model import Alphabet, Maps, Model, load_model
+from glassnet.reader.preprocess import STRIP_HEIGHT
+from glassnet.reader.segment import CHOICES, MAPS
+from glassnet.reader.symbols import ALPHABET
+from glassnet.reader.training import examples, networks
+from glassnet.reader.training.lines import Sources
 from glassnet.training.loop import Progress, fit
 from glassnet.training.recipe import Recipe
-from glassnet.training.sources import Examples
+from glassnet.training.sources import Batches
 
-RECIPE = Recipe(
-    "reader",
-    loss=nn.CTC(),
-    optimizer="muon",
-    lr=2.5e-3,
-    weight_decay=0.03,
-    warmup=0.03,
-    batch_size=32,
-    group_size=8,
-)
-BLOCK = 1000  # rows composed from one seed
-RIGHT_WHEN_SURE = 0.99  # on held-out writers' longer numbers, some of which are past reading
+type Shard = tuple[np.ndarray, np.ndarray]  # inputs and targets
+
+SHIPPED = Path(examples.__file__).parents[1]
+STEPS_A_SHARD = 4
+WINDOW = 200  # shards in memory
+FORK = multiprocessing.get_context("fork")
 
 
-def block(
-    channels: int, size: tuple[int, int] = (3, 3), pool: tuple[int, int] | None = None
-) -> list[nn.Layer]:
-    padding = (1 if size == (3, 3) else 0, size[1] // 2)
-    pooling = [nn.MaxPool(pool)] if pool else []
-    return [nn.Conv(channels, size, padding=padding, bias=False), *pooling, nn.BatchNorm(), nn.ReLU()]
+def patches(sources: Sources, count: int, rng: Random) -> Shard:
+    pictures, targets = zip(*(examples.patch(sources, rng) for _ in range(count)), strict=True)
+    return np.stack(pictures)[..., None], np.stack(targets)
 
 
-NETWORK = nn.Network(
-    *block(16, pool=(2, 2)),
-    *block(48, pool=(2, 2)),  # from here on, a step for every 4 pixels
-    *block(64),
-    *block(64, pool=(2, 1)),
-    *block(96),
-    *block(96, pool=(2, 1)),
-    *block(128, (2, 3)),  # from here on, one row
-    *block(128, (1, 5)),
-    *block(128, (1, 3)),
-    nn.Conv(len(ALPHABET) + 1, 1),
-)
+def rows(sources: Sources, count: int, rng: Random) -> Shard:
+    return examples.pack(examples.lines(sources, rng), count, ALPHABET, rng)
 
 
-def new_model() -> Model:
-    preparation = Preparation((HEIGHT, ROW_WIDTH, 1), mean=(0.0,), std=(128.0,))
-    layout = NETWORK.layout(preparation.shape)
-    return Model(
-        preparation, NETWORK, layout.parameters.start(), layout.state.start(), Alphabet(ALPHABET), nn.CTC()
+@dataclass(frozen=True)
+class Job:
+    network: nn.Network
+    shape: nn.Shape
+    decoder: Alphabet | Maps
+    loss: nn.Loss
+    compose: Callable[[Sources, int, Random], Shard]
+    batch_size: int
+    steps: int
+    reuse: int  # how often each composed example is learned from, on average
+    cores: float  # its share of them, for comtone
+
+
+JOBS = {
+    "segmenter": Job(
+        networks.SEGMENTER,
+        (examples.PATCH, examples.PATCH, 1),
+        Maps(MAPS),
+        networks.Segmentation(),
+        patches,
+        32,
+        20_000,
+        12,
+        0.33,
+    ),
+    "recogniser": Job(
+        networks.RECOGNISER,
+        (STRIP_HEIGHT, examples.ROW_WIDTH, 1),
+        Alphabet(ALPHABET, "raw"),
+        nn.CTC(),
+        rows,
+        256,
+        20_000,
+        4,
+        0.6,
+    ),
+}
+
+_sources: Sources  # set before any fork, so that no process has to unpickle it
+
+
+def shard(name: str, seed: int) -> Shard:
+    return JOBS[name].compose(_sources, STEPS_A_SHARD * JOBS[name].batch_size, Random(f"{name} {seed}"))
+
+
+class Stream:
+    """Batches from shards that other processes compose meanwhile. Each new one is mixed with recent ones."""
+
+    def __init__(self, name: str, job: Job, processes: int) -> None:
+        self.batch_size, self.steps_per_epoch, self.waited = job.batch_size, job.steps, 0.0
+        self._name, self._reuse, self._ahead, self._pool = (
+            name,
+            job.reuse,
+            2 * processes,
+            FORK.Pool(processes),
+        )
+        self._shards = {}
+
+    def batches(self, step: int, most: int) -> Batches:
+        turn, done = divmod(step, STEPS_A_SHARD)
+        newest, repeat = divmod(turn, self._reuse)
+        for seed in range(newest, newest + self._ahead):
+            if seed not in self._shards:
+                self._shards[seed] = self._pool.apply_async(shard, (self._name, seed))
+        self._shards.pop(newest - WINDOW, None)
+        rng, before = np.random.default_rng(turn), time.monotonic()
+        inputs, targets = self._shards[
+            rng.integers(min(self._shards), newest + 1) if repeat else newest
+        ].get()
+        self.waited += time.monotonic() - before
+        return Batches(
+            inputs, targets, rng.permutation(len(inputs)).reshape(STEPS_A_SHARD, -1)[done : done + most]
+        )
+
+
+def translate_segmentation() -> None:
+    import torch
+
+    from glassnet.training.pytorch.layers import translates
+
+    @translates(networks.Segmentation)
+    def cost(loss, logits, targets, on_host):
+        logistic = partial(torch.nn.functional.binary_cross_entropy_with_logits, reduction="none")
+        wanted, weights = networks.page_targets(torch, targets, logits.dtype)
+        bright, levels, weight = networks.core_targets(torch, targets, logits.dtype)
+        page, tone, edges = logits.tensor_split((networks.EVERYWHERE, CHOICES), dim=-1)
+        smooth = ((edges - levels).square() + networks.SMOOTHING**2).sqrt()
+        own = networks.PIXEL_WEIGHT * logistic(tone, bright).sum(-1) + (weight * smooth).sum(-1)
+        total = (weights * logistic(page, wanted)).sum() + (own * networks.in_cores(targets)).sum()
+        return total, loss.correct(logits, targets)
+
+
+def train(name: str, arguments: argparse.Namespace) -> None:
+    job = dataclasses.replace(
+        JOBS[name],
+        **{key: value for key in ("steps", "reuse") if (value := getattr(arguments, f"{name}_{key}"))},
     )
-
-
-def composed(scribe: Scribe, rows: int, folder: Path) -> tuple[np.ndarray, np.ndarray]:
-    pictures_file, targets_file = folder / f"pictures-{rows}.npy", folder / f"targets-{rows}.npy"
-    if not targets_file.exists():
-        pictures = np.lib.format.open_memmap(pictures_file, "w+", np.uint8, (rows, HEIGHT, ROW_WIDTH, 1))
-
-        def compose(start: int) -> np.ndarray:
-            rng, place = Random(start), pictures[start : start + BLOCK]
-            place[:], targets = pack(lambda: scribe.line(rng), len(place), rng)
-            return targets
-
-        np.save(targets_file, np.concatenate([*in_processes(compose, range(0, rows, BLOCK), "Composing")]))
-    return np.load(pictures_file, mmap_mode="r"), np.load(targets_file)
-
-
-def viewed(strip: Grey, view: View) -> Grey:
-    """A composed strip in one of the views that reading takes."""
-    top = (HEIGHT - INK_HEIGHT) // 2
-    box = MARGIN, top, strip.shape[1] - MARGIN, top + INK_HEIGHT
-    return strip if view == View() else cut_strip(strip, box, view, pen=2)
-
-
-def hard_lines(scribe: Scribe, count: int) -> list[Line]:
-    """Handwritten numbers of several digits. Among easy lines, their errors would hide in the average."""
-    rng = Random("calibration")
-    long = (text for text in iter(partial(texts.number, rng), None) if len(text) > 2)
-    return [scribe.handwritten(rng, text) for text in itertools.islice(long, count)]
-
-
-def calibrated(model: Model, lines: list[Line]) -> Model:
-    """Fits the temperature, then the lowest threshold above which numbers are right often enough."""
-    plain = dataclasses.replace(model, calibration=Calibration())
-    outputs = [probabilities(plain, strip) for strip, _ in lines]
-
-    def spelled(temperature: float) -> list[dict[str, float]]:
-        return [
-            spellings(model.loss.probabilities(np.log(output + 1e-30) / temperature)) for output in outputs
-        ]
-
-    def cost(temperature: float) -> float:
-        found = zip(spelled(temperature), lines, strict=True)
-        return -float(np.mean([np.log(chances.get(text, 0) + 1e-5) for chances, (_, text) in found]))
-
-    temperature = min((0.9, 1.0, 1.1, 1.2), key=cost)
-    warmed = dataclasses.replace(model, calibration=Calibration(temperature))
-    verdicts = [(recognise(warmed, partial(viewed, strip)), text) for strip, text in lines]
-    answers = [
-        (verdict.confidence, verdict.text == text) for verdict, text in verdicts if is_number(verdict.text)
-    ]
-    confidences, right = np.array(sorted(answers, reverse=True)).T
-    sure = np.flatnonzero(right.cumsum() / np.arange(1, len(right) + 1) >= RIGHT_WHEN_SURE).max(initial=0)
-    print(f"Held out: {right.mean():.2%} right, {sure / len(right):.1%} sure from {confidences[sure]:.3f}")
-    return dataclasses.replace(
-        model, calibration=Calibration(temperature, round(float(confidences[sure]), 3))
+    stream = Stream(name, job, max(round(job.cores * os.process_cpu_count()), 1))
+    if arguments.device:
+        translate_segmentation()
+    checkpoint, preparation = (
+        arguments.work / f"{name}-checkpoint.safetensors",
+        Preparation(job.shape, (0.0,), (128.0,)),
     )
+    layout = job.network.layout(job.shape)
+    model = Model(
+        preparation, job.network, layout.parameters.start(), layout.state.start(), job.decoder, job.loss
+    )
+    if checkpoint.exists():
+        model = load_model(checkpoint, layers=[networks.Segmentation])
+    recipe = Recipe(
+        name,
+        loss=job.loss,
+        optimizer="muon",
+        lr=arguments.lr,
+        weight_decay=0.03,
+        warmup=0.03,
+        epochs=1,
+        batch_size=job.batch_size,
+        group_size=job.batch_size,
+        precision="bfloat16" if arguments.device else "float32",
+    )
+    started, recent = time.monotonic(), []
+
+    def report(now: Progress) -> None:
+        recent.append((now.cost, now.accuracy))
+        if now.step % max(job.steps // 80 * 4, 1) == 0:
+            cost, right = np.mean(recent, axis=0)
+            seconds = f"{time.monotonic() - started:.0f} s, {stream.waited:.0f} of them waiting for pages"
+            print(
+                f"{name}: step {now.step} of {now.total}, cost {cost:.3f}, right {right:.1%}, {seconds}",
+                flush=True,
+            )
+            recent.clear()
+
+    model = fit(model, stream, recipe, out=checkpoint, progress=report, device=arguments.device)
+    loss = job.loss if isinstance(job.loss, nn.LOSSES) else nn.Logistic()  # so that it opens like any model
+    Model(preparation, job.network, model.parameters, model.state, job.decoder, loss).save(
+        arguments.out / f"{name}.safetensors"
+    )
+    checkpoint.unlink(missing_ok=True)
 
 
 def main() -> None:
+    global _sources
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("data", type=Path, help="holds mnist/ and reader-training/")
     parser.add_argument("work", type=Path)
-    parser.add_argument("--rows", type=int, default=700_000, help="of about 3.4 lines each")
-    parser.add_argument("--epochs", type=float, default=4.5)
-    parser.add_argument("--lr", type=float, default=RECIPE.lr)
-    parser.add_argument("--start", type=Path, help="a reader to train further, in place of random weights")
+    parser.add_argument("--networks", nargs="+", choices=JOBS, default=list(JOBS))
+    for name, job in JOBS.items():
+        parser.add_argument(f"--{name}-steps", type=int, help=f"default {job.steps}")
+        parser.add_argument(f"--{name}-reuse", type=int, help=f"default {job.reuse}")
+    parser.add_argument("--lr", type=float, default=3e-3)
+    parser.add_argument("--fonts", type=Path, default=Path("/usr/share/fonts"))
     parser.add_argument("--out", type=Path, default=SHIPPED)
     parser.add_argument("--device", help="train through PyTorch on this device")
     arguments = parser.parse_args()
     arguments.work.mkdir(parents=True, exist_ok=True)
     cv2.setNumThreads(1)
+    threadpool_limits(1)
 
-    scribe, other_scribe = scribes(arguments.data, arguments.work)
-    rng = Random(-1)
-    held_out = pack(lambda: other_scribe.line(rng), 1000, rng)
-    source = Examples(*composed(scribe, arguments.rows, arguments.work), RECIPE.batch_size, seed=0)
-    checkpoint, report_at = arguments.work / "checkpoint.safetensors", 0.0
-
-    def report(now: Progress) -> None:
-        nonlocal report_at
-        if time.monotonic() > report_at:
-            report_at = time.monotonic() + 60
-            print(f"{time.strftime('%X')} step {now.step} of {now.total}: cost {now.cost:.2f}", flush=True)
-
-    start = checkpoint if checkpoint.exists() else arguments.start
-    model = load_model(start) if start else new_model()
-    recipe = RECIPE.override(epochs=arguments.epochs, lr=arguments.lr)
-    model = fit(
-        model,
-        source,
-        recipe,
-        watch={"valid": held_out},
-        out=checkpoint,
-        progress=report,
-        device=arguments.device,
-    )
-    model.save(arguments.out)
-    print(f"Held-out cost: {model.record['history'][-1]['valid']['cost']:.3f}")
-    calibrated(model, hard_lines(other_scribe, 20_000)).save(arguments.out)
-    checkpoint.unlink(missing_ok=True)
+    _sources, _ = reader_sources.sources(arguments.data, arguments.work, arguments.fonts)
+    trainers = [FORK.Process(target=train, args=(name, arguments)) for name in arguments.networks]
+    for trainer in trainers:
+        trainer.start()
+    for trainer in trainers:
+        trainer.join()
+    raise SystemExit(any(trainer.exitcode for trainer in trainers))
 
 
 if __name__ == "__main__":

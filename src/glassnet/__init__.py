@@ -11,7 +11,7 @@ if TYPE_CHECKING:  # for editors; a test holds these to _HOMES
     from glassnet.data.augmentation import Augmentation
     from glassnet.model import Model, Prediction, load_model
     from glassnet.reader import read
-    from glassnet.reader.teaching import teach
+    from glassnet.reader.training.teaching import teach
     from glassnet.reader.workbook import write_workbook
     from glassnet.training.estimator import Classifier
     from glassnet.training.pile import Pile
@@ -34,7 +34,7 @@ _HOMES = {
     "load_data": "glassnet.data",
     "load_model": "glassnet.model",
     "read": "glassnet.reader",
-    "teach": "glassnet.reader.teaching",
+    "teach": "glassnet.reader.training.teaching",
     "train": "glassnet.training.train",
     "write_workbook": "glassnet.reader.workbook",
 }

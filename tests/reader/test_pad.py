@@ -15,7 +15,7 @@ from PIL import ImageGrab
 
 import glassnet
 from glassnet.apps.pad import view
-from glassnet.reader.lessons import labelled_pictures
+from glassnet.reader.training.fine_tuning import labelled_pictures
 
 COMMAND = [Path(sys.executable).with_name("glassnet"), "draw"]
 ONE = [(150, 110), (150, 220), (150, 330)]

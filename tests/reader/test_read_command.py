@@ -37,7 +37,7 @@ def test_text_marks_what_is_unsure(run):
 def test_json_lines(run):
     page = json.loads(run("=a.png", "--format", "jsonl").stdout)
     assert list(page) == ["file", "page", "text", "confidence", "sure", "numbers"]
-    assert list(page["numbers"][0]) == ["text", "row", "column", "box", "confidence", "sure"]
+    assert list(page["numbers"][0]) == ["text", "row", "column", "box", "confidence", "sure", "doubts"]
     assert [(n["text"], n["row"], n["column"]) for n in page["numbers"]] == [
         ("042", 1, 1),
         ("7.5", 1, 2),
@@ -88,3 +88,9 @@ def test_worker_processes_read_as_one_process_does(run, tmp_path, start):
     assert (shared.stdout, shared.stderr) == (alone.stdout, alone.stderr)
     assert len(shared.stdout.splitlines()) == len(list((tmp_path / "2").iterdir())) == 23
     assert "bad.jpg is not a picture" in shared.stderr
+
+
+def test_reading_numbers_alone_does_not_import_the_reader_of_words(run, tmp_path):
+    script = "import sys, glassnet; print(glassnet.read('in/=a.png').text, 'rapidocr' in sys.modules)"
+    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True)
+    assert result.stdout == "042 7.5\n-36 False\n"

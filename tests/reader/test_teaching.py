@@ -9,9 +9,10 @@ from glassnet import GlassnetError, load_model
 from glassnet.data.pictures import open_picture
 from glassnet.reader import read
 from glassnet.reader.corrections import save_correction
-from glassnet.reader.lessons import labelled_pictures, lessons_in, vary
-from glassnet.reader.recogniser import reader_model, recognise
-from glassnet.reader.teaching import teach
+from glassnet.reader.decoding import decode
+from glassnet.reader.recogniser import probabilities, reader_model
+from glassnet.reader.training.fine_tuning import examples_in, labelled_pictures, vary
+from glassnet.reader.training.teaching import teach
 
 
 def odd_seven(seed):
@@ -41,20 +42,30 @@ def test_teaching_learns_a_new_form_and_keeps_the_old(tmp_path):
     assert after >= before - 3
 
 
+def test_a_label_without_its_unit_does_not_unteach_the_unit():
+    page = Composer(Random(0), 300, 100)
+    page.type("15%", 20, 50, 40)
+    [example] = examples_in(reader_model(), open_picture(~page.ink), ["15"], digits_only=False)
+    assert example.text == "15¤"
+
+
 def test_labels_of_digits_alone_do_not_unteach_the_point():
     page = Composer(Random(0), 300, 100)
     page.type("12.75", 20, 50, 40)
-    [lesson] = lessons_in(reader_model(), open_picture(~page.ink), ["1275"], digits_only=True)
-    assert lesson.text == "12.75"
+    [example] = examples_in(reader_model(), open_picture(~page.ink), ["1275"], digits_only=True)
+    assert example.text == "12.75"
 
 
 def test_variations_still_say_their_text():
     model, page, rng = reader_model(), Composer(Random(0), 300, 100), Random(0)
     page.type("20485", 20, 50, 40)
-    lessons = lessons_in(model, open_picture(~page.ink), ["20485"], digits_only=False)
-    lines = [vary(lessons, rng) for _ in range(40)]
+    examples = examples_in(model, open_picture(~page.ink), ["20485"], digits_only=False)
+    lines = [vary(model, examples, rng) for _ in range(40)]
     assert len({text for _, text in lines}) > 5
-    assert sum(recognise(model, lambda _, strip=strip: strip).text == text for strip, text in lines) >= 34
+    found = [
+        decode(along, model.decoder.symbols) for along in probabilities(model, [strip for strip, _ in lines])
+    ]
+    assert sum(max(own, key=own.get) == text for own, (_, text) in zip(found, lines, strict=True)) >= 34
 
 
 def test_corrections_are_what_teach_takes(tmp_path):

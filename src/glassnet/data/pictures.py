@@ -3,6 +3,7 @@
 import io
 import math
 import os
+import re
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -149,9 +150,9 @@ def explained(name: str) -> Iterator[None]:
 
 
 def _file_pages(file: BinaryIO, at_least: int | None, levels: Levels | None) -> Iterator[Image.Image]:
-    start = file.read(12)
+    start = file.read(1024)
     file.seek(0)
-    if start.startswith(b"%PDF"):
+    if re.match(rb"[^\0]*%PDF", start):  # Mail and web servers leave text before it, which PDF readers allow.
         yield from _pdf_pages(file)
         return
     formats: tuple[str, ...] = _FORMATS

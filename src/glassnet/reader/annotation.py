@@ -10,7 +10,7 @@ from PIL import Image, ImageDraw, ImageFont
 from glassnet.data.pictures import flatten
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
-from glassnet.reader.ink import backdrop
+from glassnet.reader.preprocess import backdrop
 from glassnet.reader.results import Page
 
 SURE, UNSURE, UNREAD = "#00794d", "#d43f00", "#8a2be2"

@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
 from functools import partial
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from glassnet.errors import GlassnetError
 from glassnet.reader.results import Page
@@ -18,12 +18,11 @@ if TYPE_CHECKING:
 
 DECODING_SIZE = 1400  # a JPEG with twice this on its shorter side is decoded at half size, and so on
 
-PageWatcher = Callable[["Image.Image", Page], None]
-Result = TypeVar("Result")
-PageUser = Callable[["Image.Image", Page], Result]
+type PageWatcher = Callable[[Image.Image, Page], None]
+type PageUser[Result] = Callable[[Image.Image, Page], Result]
 
 
-def read(picture: "Picture", model: "ModelSource" = None) -> Page:
+def read(picture: Picture, model: ModelSource = None) -> Page:
     """The numbers in a picture: a path, a file's bytes, a PIL image or an array.
 
     `model` is a reader from `teach`, or its file. For documents of several pages, use `read_pages`.
@@ -36,7 +35,7 @@ def read(picture: "Picture", model: "ModelSource" = None) -> Page:
 
 
 def read_pages(
-    picture: "Picture", model: "ModelSource" = None, watch: PageWatcher | None = None
+    picture: Picture, model: ModelSource = None, watch: PageWatcher | None = None
 ) -> Iterator[Page]:
     """Each page of a TIFF or PDF, or the one of another picture. `watch` gets each image and its reading."""
     from glassnet.reader.recogniser import reader_model
@@ -48,12 +47,12 @@ def read_pages(
 
 
 def read_each(
-    pictures: "Sequence[Picture]",
-    model: "ModelSource" = None,
+    pictures: Sequence[Picture],
+    model: ModelSource = None,
     watch: PageWatcher | None = None,
     *,
     processes: bool = False,
-) -> "Iterator[Page | PictureError]":
+) -> Iterator[Page | PictureError]:
     """Every page of every picture, in order and on every core. A bad file gives its error in its place.
 
     `processes` is quicker for many small pictures. `watch` then runs in those processes, and the calling
@@ -62,12 +61,12 @@ def read_each(
     return map_pages(partial(_watched, watch), pictures, model, processes)
 
 
-def map_pages(
+def map_pages[Result](
     use: PageUser[Result],
-    pictures: "Sequence[Picture]",
-    model: "ModelSource",
+    pictures: Sequence[Picture],
+    model: ModelSource,
     processes: bool,
-) -> "Iterator[Result | PictureError]":
+) -> Iterator[Result | PictureError]:
     """Like `read_each`, but gives what `use` makes of each image and its reading."""
     import cv2
 
@@ -84,20 +83,20 @@ def map_pages(
         yield from results
 
 
-def _listed(use: PageUser[Result], model: "Model", picture: "Picture") -> "list[Result | PictureError]":
+def _listed[Result](use: PageUser[Result], model: Model, picture: Picture) -> list[Result | PictureError]:
     return list(_whole_file(use, model, picture, map))
 
 
-def _whole_file(
-    use: PageUser[Result], model: "Model", picture: "Picture", mapping: Callable[..., Iterator[Any]]
-) -> "Iterator[Result | PictureError]":
+def _whole_file[Result](
+    use: PageUser[Result], model: Model, picture: Picture, mapping: Callable[..., Iterator[Any]]
+) -> Iterator[Result | PictureError]:
     """What `use` makes of each page that can be opened, and then the error, if there was one."""
     from glassnet.data.pictures import PictureError, open_pages
-    from glassnet.reader.tables.page import read_image
+    from glassnet.reader.page import read_image
 
     file, errors = os.fspath(picture) if isinstance(picture, str | os.PathLike) else "", []
 
-    def opened() -> "Iterator[tuple[int, Image.Image]]":
+    def opened() -> Iterator[tuple[int, Image.Image]]:
         try:
             yield from enumerate(open_pages(picture, at_least=DECODING_SIZE), 1)
         except PictureError as error:
@@ -107,7 +106,7 @@ def _whole_file(
     yield from errors
 
 
-def _watched(watch: PageWatcher | None, image: "Image.Image", page: Page) -> Page:
+def _watched(watch: PageWatcher | None, image: Image.Image, page: Page) -> Page:
     if watch:
         watch(image, page)
     return page

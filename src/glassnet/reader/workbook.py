@@ -15,11 +15,12 @@ from glassnet.data.listing import find_pictures
 from glassnet.data.pictures import Picture, PictureError
 from glassnet.errors import GlassnetError
 from glassnet.files import atomic_write
+from glassnet.reader.export.blocks import Block, blocks_of
+from glassnet.reader.export.book import Book, Summary
+from glassnet.reader.labels import with_labels
 from glassnet.reader.reading import PageWatcher, map_pages
 from glassnet.reader.recogniser import ModelSource
 from glassnet.reader.results import Page
-from glassnet.reader.tables.blocks import Block, blocks_of
-from glassnet.reader.tables.book import Book, Summary
 
 Destination = str | os.PathLike[str] | BinaryIO
 _Cut = tuple[str, int, list[Block]]  # a file's name, a page's number, and what is on it
@@ -52,7 +53,7 @@ def write_workbook(
 def _cut(folder: str | None, watch: PageWatcher | None, image: Image.Image, page: Page) -> _Cut:
     """Takes the crops at once, so that no picture is kept. Files are named from `folder` on."""
     name = Path(page.file).absolute().relative_to(folder) if page.file and folder else page.file
-    blocks = blocks_of(image, page)
+    blocks = blocks_of(image, with_labels(image, page))
     if watch:
         watch(image, page)
     return str(name), page.page, blocks
@@ -62,7 +63,11 @@ def write_pages(
     pages: Iterable[tuple[Image.Image, Page]], out: Destination, *, replace: bool = False
 ) -> Summary:
     """As `write_workbook`, for pages that were read already, each with the image that `watch` got."""
-    return _write(((page.file, page.page, blocks_of(image, page)) for image, page in pages), out, replace)
+    return _write(
+        ((page.file, page.page, blocks_of(image, with_labels(image, page))) for image, page in pages),
+        out,
+        replace,
+    )
 
 
 def _write(pages: Iterable[_Cut | PictureError], out: Destination, replace: bool) -> Summary:

@@ -18,7 +18,7 @@ def command(folder: Path, out: Path, model: Path | None, seed: int, force: bool)
 
     FOLDER holds pictures and a labels.csv of file,label; or a folder of pictures for each digit.
     """
-    from glassnet.reader.teaching import teach
+    from glassnet.reader.training.teaching import teach
 
     output.check_free(out, force)
     with progress_bar() as bar:

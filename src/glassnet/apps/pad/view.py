@@ -6,7 +6,7 @@ import numpy as np
 import pygame
 from pygame import Rect, Surface
 
-from glassnet.reader.glance import Glance
+from glassnet.reader.preview import Preview
 
 SIZE = (1000, 560)
 CANVAS = Rect(20, 20, 620, 420)
@@ -20,7 +20,7 @@ _BACK, _CARD, _TEXT, _TRACK = (236, 239, 244), (255, 255, 255), (24, 28, 40), (2
 
 
 def paint(
-    screen: Surface, drawing: Surface, seen: Glance | None, submitted: bool, typed: str, note: str
+    screen: Surface, drawing: Surface, seen: Preview | None, submitted: bool, typed: str, note: str
 ) -> None:
     screen.fill(_BACK)
     screen.blit(drawing, CANVAS)
@@ -42,7 +42,7 @@ def paint(
     _write(screen, note, 22, SLATE, Rect(20, 514, SIZE[0] - 40, 36))
 
 
-def _paint_answer(screen: Surface, seen: Glance | None, submitted: bool, typed: str) -> None:
+def _paint_answer(screen: Surface, seen: Preview | None, submitted: bool, typed: str) -> None:
     answer, caption, colour = "", "", SLATE
     if typed:
         answer, caption, colour = typed, "Your correction", _TEXT
@@ -55,7 +55,7 @@ def _paint_answer(screen: Surface, seen: Glance | None, submitted: bool, typed: 
     _write(screen, caption, 24, colour, Rect(_ANSWER.x, _ANSWER.bottom - 36, _ANSWER.w, 28))
 
 
-def _paint_bars(screen: Surface, seen: Glance | None) -> None:
+def _paint_bars(screen: Surface, seen: Preview | None) -> None:
     chances = seen.chances if seen else dict.fromkeys("0123456789", 0.0)
     likeliest = sorted(chances, key=lambda name: -chances[name])[:10]
     names = [name for name in chances if name in likeliest]
@@ -70,7 +70,7 @@ def _paint_bars(screen: Surface, seen: Glance | None) -> None:
         _write(screen, name, 24, _TEXT, Rect(track.x - 2, track.bottom + 4, track.w + 4, 24))
 
 
-def _paint_seen(screen: Surface, seen: Glance | None) -> None:
+def _paint_seen(screen: Surface, seen: Preview | None) -> None:
     _write(screen, "What the network saw", 22, SLATE, _heading(_SEEN))
     if seen and seen.seen is not None:
         picture = pygame.surfarray.make_surface(

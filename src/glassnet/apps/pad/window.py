@@ -12,18 +12,18 @@ from glassnet.apps.pad import view
 from glassnet.apps.pad.canvas import Canvas
 from glassnet.apps.pad.worker import Worker
 from glassnet.errors import GlassnetError
-from glassnet.reader.glance import Glance
+from glassnet.reader.preview import Preview
 
 _HINT = "Wrong answer? Type the right one and press Enter, to keep it for glassnet teach."
 
 
 class Pad:
-    def __init__(self, worker: Worker, submit: Callable[[Glance], None]) -> None:
+    def __init__(self, worker: Worker, submit: Callable[[Preview], None]) -> None:
         self.canvas = Canvas(view.CANVAS.size)
-        self.seen: Glance | None = None
+        self.seen: Preview | None = None
         self.typed, self.note, self.submitted = "", _HINT, False
         self._worker, self._submit, self._pen_is_down = worker, submit, False
-        self._pending: Future[Glance] | None = None
+        self._pending: Future[Preview] | None = None
         self._previewed_edits = self.canvas.edits
 
     def handle(self, event: pygame.Event) -> None:
@@ -104,7 +104,7 @@ class Pad:
                 self._submit(self.seen)
 
 
-def open_pad(model_file: Path | None, corrections: Path, submit: Callable[[Glance], None]) -> None:
+def open_pad(model_file: Path | None, corrections: Path, submit: Callable[[Preview], None]) -> None:
     """Shows the window until it is closed. `submit` is given each answer that the user submits."""
     with closing(Worker(model_file, corrections)) as worker:
         pad = Pad(worker, submit)

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from glassnet.errors import GlassnetError
-from glassnet.reader.glance import Glance, glance
+from glassnet.reader.preview import Preview, preview
 
 if TYPE_CHECKING:
     from glassnet.model import Model
@@ -26,7 +26,7 @@ class Worker:
         context = multiprocessing.get_context("spawn")
         self._pool = ProcessPoolExecutor(1, context, signal.signal, (signal.SIGINT, signal.SIG_IGN))
 
-    def preview(self, pixels: NDArray[np.uint8]) -> Future[Glance]:
+    def preview(self, pixels: NDArray[np.uint8]) -> Future[Preview]:
         return self._pool.submit(_preview, self._model_file, pixels)
 
     def save(self, pixels: NDArray[np.uint8], label: str) -> Path:
@@ -49,8 +49,8 @@ def _model(file: Path | None) -> Model:
     return model if isinstance(model.decoder, Classes) else reader_model(model)
 
 
-def _preview(file: Path | None, pixels: NDArray[np.uint8]) -> Glance:
-    return glance(_model(file), pixels)
+def _preview(file: Path | None, pixels: NDArray[np.uint8]) -> Preview:
+    return preview(_model(file), pixels)
 
 
 def _save(folder: Path, pixels: NDArray[np.uint8], label: str) -> Path:

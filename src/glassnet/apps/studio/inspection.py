@@ -11,7 +11,7 @@ from glassnet.explain.activations import backbone_outputs, channel_sheet, layer_
 from glassnet.explain.tiles import as_rgb, diverging
 from glassnet.model import Model, load_model
 from glassnet.nn import Array
-from glassnet.reader.glance import glance
+from glassnet.reader.preview import preview
 
 _SHEET_WIDTH = 560  # values; a wide map gets fewer channels in a row
 _NARROWEST = 24
@@ -29,7 +29,7 @@ def _opened(path: Path, _changed: int) -> Model:
 
 
 def inspect_picture(model: Model, picture: bytes) -> dict[str, Any]:
-    answer = glance(model, picture)
+    answer = preview(model, picture)
     likeliest = sorted(answer.chances, key=lambda name: -answer.chances[name])[:_MOST_PROBABILITIES]
     chances = [(name, p) for name, p in answer.chances.items() if name in likeliest]
     result = {"text": answer.text, "confidence": answer.confidence, "sure": answer.sure, "chances": chances}

@@ -21,8 +21,9 @@ from glassnet.errors import GlassnetError
 from glassnet.model import Model
 from glassnet.reader import Number, Page, read_pages
 from glassnet.reader.corrections import LABELS, label_rows, save_correction
-from glassnet.reader.ink import backdrop
-from glassnet.reader.results import Cell, Table
+from glassnet.reader.labels import with_labels
+from glassnet.reader.preprocess import backdrop
+from glassnet.reader.results import Cell, Doubt, Table
 
 Reading = dict[str, Any]
 _MARGIN = 0.2  # around a number's box in its crop, as a share of the box's shorter side
@@ -39,7 +40,7 @@ class Review:
             found = [read_json(path) for path in self._project.entries("readings") if path.suffix == ".json"]
         return sorted(found, key=lambda reading: (reading["added"], reading["page"]))
 
-    def lessons(self) -> int:
+    def examples(self) -> int:
         """How many corrected pictures there are to teach from."""
         return sum(path.suffix == ".png" for path in self._project.entries("corrections"))
 
@@ -51,6 +52,7 @@ class Review:
             key = f"{file}-{page.page}"
             path = self._project.root / "readings" / f"{key}.json"
             reading = {"id": key, "name": name, "file": file, "added": added, "size": image.info["full_size"]}
+            page = with_labels(image, page)
             shown = jpeg(flatten(image, backdrop(image)), 92)
             with self._lock:
                 if not (self._project.root / "pages" / file).exists():
@@ -79,7 +81,7 @@ class Review:
         rows = label_rows(text) if text.strip() else ("",)
         if rows is None or len(rows) > 1:
             raise GlassnetError(
-                f"{text!r} is not a number. Use digits and . , - / : only, or leave it empty."
+                f"{text!r} is not a number. Use digits and . , - / : ( ) < > only, or leave it empty."
             )
         with self._lock:
             path = self._path(key)
@@ -87,8 +89,8 @@ class Review:
             entry = _entry(reading, index)
             if rows[0]:
                 entry["lesson"] = save_correction(self._corrections, self.crop(key, index), rows[0]).name
-            elif lesson := entry.pop("lesson", None):
-                self._withdraw(lesson)
+            elif name := entry.pop("lesson", None):  # as project folders store it
+                self._withdraw(name)
             entry["checked"] = rows[0]
             write_json(path, reading)
         return entry
@@ -126,12 +128,12 @@ class Review:
     def _path(self, key: str) -> Path:
         return self._project.find("readings", f"{key}.json")
 
-    def _withdraw(self, lesson: str) -> None:
+    def _withdraw(self, name: str) -> None:
         table = self._corrections / LABELS
         if table.exists():
             lines = table.read_bytes().splitlines(keepends=True)
-            write_bytes(table, b"".join(line for line in lines if not line.startswith(f"{lesson},".encode())))
-        self._project.discard(*(path for path in self._project.entries("corrections") if path.name == lesson))
+            write_bytes(table, b"".join(line for line in lines if not line.startswith(f"{name},".encode())))
+        self._project.discard(*(path for path in self._project.entries("corrections") if path.name == name))
 
 
 @functools.lru_cache(2)
@@ -148,7 +150,9 @@ def _entry(reading: Reading, index: int) -> dict[str, Any]:
 
 def _described(page: Page) -> Reading:
     unread = {"text": "", "confidence": 0, "sure": False}
-    entries = [asdict(number) for number in page.numbers]
+    entries = [
+        asdict(number) | {"reasons": [doubt.reason for doubt in number.doubts]} for number in page.numbers
+    ]
     entries += [
         unread | {"row": c.row, "column": c.column, "box": c.box} for c in page.unread_cells if not c.is_label
     ]
@@ -166,7 +170,10 @@ def _corrected(reading: Reading) -> Page:
     settled = {(entry["row"], entry["column"]) for entry in entries if entry["checked"] is not None}
     tables = []
     for table in reading["tables"]:
-        cells = (Cell(**cell | {"box": tuple(cell["box"])}) for cell in table["unread"])
+        cells = (
+            Cell(**cell | {"box": tuple(cell["box"]), "lines": tuple(map(tuple, cell.get("lines", ())))})
+            for cell in table["unread"]
+        )
         tables.append(
             Table(**table | {"unread": tuple(c for c in cells if (c.row, c.column) not in settled)})
         )
@@ -175,7 +182,11 @@ def _corrected(reading: Reading) -> Page:
     for entry in entries:
         is_checked = entry["checked"] is not None
         if text := entry["checked"] if is_checked else entry["text"]:
-            trust = (1.0, True) if is_checked else (entry["confidence"], entry["sure"])
+            trust = (
+                (1.0, True, ())
+                if is_checked
+                else (entry["confidence"], entry["sure"], tuple(map(Doubt, entry.get("doubts", ()))))
+            )
             number = Number(text, entry["row"] or 0, entry["column"] or 0, entry["box"], *trust)
             (numbers if number.row else loose).append(number)
     # Ink that the reader gave no place goes below the rest, so that no other number changes its cell.

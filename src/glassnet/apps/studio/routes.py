@@ -29,7 +29,7 @@ from glassnet.errors import EXPECTED, GlassnetError, in_words
 from glassnet.model import Model
 from glassnet.reader.formats import csv_writer
 from glassnet.reader.recogniser import reader_model
-from glassnet.reader.teaching import FEWEST_PICTURES
+from glassnet.reader.training.teaching import FEWEST_PICTURES
 from glassnet.reader.workbook import write_pages
 from glassnet.training.defaults import NAMED
 
@@ -103,7 +103,7 @@ class Studio:
             "largest_upload": LARGEST_UPLOAD,
             "suffixes": [*SUFFIXES, ".pdf"],
             "split_words": list(SPLIT_WORDS),
-            "fewest_lessons": FEWEST_PICTURES,
+            "fewest_examples": FEWEST_PICTURES,
         }
 
     def post_inspection(self, call: Call) -> Any:
@@ -146,7 +146,7 @@ class Studio:
         job, outcome = self._teaching and self._teaching.state, self._project.root / "teaching.json"
         is_busy = job and job["running"]  # Windows could not replace the outcome while it is being read.
         return {
-            "lessons": self._review.lessons(),
+            "examples": self._review.examples(),
             "is_taught": self._project.taught_reader.exists(),
             "job": job,
             "outcome": read_json(outcome) if not is_busy and outcome.exists() else None,
@@ -158,7 +158,7 @@ class Studio:
                 self._teaching = Job(tasks.teach_reader, self._project)
 
     def delete_teaching(self, call: Call) -> None:
-        """Stops a lesson, or else goes back to the shipped reader."""
+        """Stops teaching, or else goes back to the shipped reader."""
         if self._teaching and self._teaching.state["running"]:
             self._teaching.stop()
         else:

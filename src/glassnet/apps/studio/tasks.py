@@ -11,7 +11,7 @@ from glassnet.data import load_data
 from glassnet.errors import GlassnetError
 from glassnet.explain import weight_pictures, write_report
 from glassnet.model import Model, load_model
-from glassnet.reader.teaching import teach
+from glassnet.reader.training.teaching import teach
 from glassnet.training import train
 from glassnet.training.defaults import choose_recipe
 from glassnet.training.loop import Diverged, Progress

@@ -57,6 +57,7 @@ function setEntry(item, entry) {
     const words = { checked: "✓ checked", sure: "sure", unsure: entry.text ? "unsure" : "unread" }[stateOf(entry)];
     const trust = entry.checked === null && entry.text ? `, ${percent(entry.confidence)}` : "";
     item.row.querySelector("b").textContent = words + trust;
+    item.row.querySelector(".reasons").textContent = entry.checked === null ? (entry.reasons ?? []).join("; ") : "";
   }
   return item;
 }
@@ -76,9 +77,18 @@ function extendTable(past) {
   $("#entries").append(...rows.map((item) => item.row ?? buildRow(item)));
 }
 
+/** The name in a cell's row and the heading over its column. A doubtful one ends in a question mark. */
+function labelsOf(page, { row, column }) {
+  const table = page.tables.find(({ first_row, rows }) => first_row <= row && row < first_row + rows);
+  const labels = table?.unread.filter(({ text }) => text) ?? [];
+  const own = [labels.find((cell) => cell.row === row), labels.findLast((cell) => cell.column === column && cell.row < row)];
+  const texts = own.filter(Boolean).map(({ text, sure }) => (sure ? text : `${text}?`));
+  return texts.length ? `: ${texts.join(", ")}` : "";
+}
+
 function buildRow(item) {
   const { page, index, entry } = item;
-  const where = entry.row ? `row ${entry.row}, column ${entry.column}` : "loose ink";
+  const where = entry.row ? `row ${entry.row}, column ${entry.column}${labelsOf(page, entry)}` : "loose ink";
   const input = make("input", { ariaLabel: `${titleOf(page)}, ${where}`, autocomplete: "off", spellcheck: false });
   input.onfocus = () => {
     input.select();
@@ -94,7 +104,7 @@ function buildRow(item) {
     { onclick: () => input.focus() },
     make("td", {}, make("img", { loading: "lazy", src, alt: "The handwriting" })),
     make("td", {}, input),
-    make("td", {}, make("b"), make("small", { title: titleOf(page) }, where)),
+    make("td", {}, make("b"), make("small", { title: titleOf(page) }, where), make("small", { className: "reasons" })),
   );
   return setEntry(item, entry).row;
 }

@@ -5,14 +5,14 @@ import { $, ask, counted, latest, project } from "./page.js";
 let timer;
 
 export const refreshTeaching = latest(async () => {
-  const { lessons, is_taught: isTaught, job, outcome } = await ask("GET", "teaching");
+  const { examples, is_taught: isTaught, job, outcome } = await ask("GET", "teaching");
   const isRunning = Boolean(job?.running);
-  const lacking = project.fewest_lessons - lessons;
+  const lacking = project.fewest_examples - examples;
   $("#teach").disabled = isRunning || lacking > 0;
   $("#unteach").hidden = !isRunning && !isTaught;
   $("#unteach").textContent = isRunning ? "Stop" : "Use the shipped reader";
   Object.assign($("#teach-progress"), { hidden: !isRunning, value: job?.done ?? 0, max: job?.total || 1 });
-  const stock = `${counted(lessons, "checked number")} to learn from${lacking > 0 ? `; check ${lacking} more` : ""}.`;
+  const stock = `${counted(examples, "checked number")} to learn from${lacking > 0 ? `; check ${lacking} more` : ""}.`;
   $("#teach-status").textContent = [isRunning ? `${job.what}…` : stock, ...(job?.notes ?? [])].join(" ");
   $("#teach-scores").textContent = isRunning ? "" : (job?.error ?? (outcome ? inWords(outcome) : ""));
   clearTimeout(timer);

@@ -1,1 +1,0 @@
-"""Tables: their grids or alignment, which way up they lie, and the workbook that they become."""
