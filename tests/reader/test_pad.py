@@ -17,7 +17,7 @@ import glassnet
 from glassnet.apps.pad import view
 from glassnet.reader.training.fine_tuning import labelled_pictures
 
-COMMAND = [Path(sys.executable).with_name("glassnet"), "draw"]
+COMMAND = [sys.executable, "-m", "glassnet", "draw"]
 ONE = [(150, 110), (150, 220), (150, 330)]
 FOUR = [[(330, 110), (290, 190), (250, 260), (320, 260), (400, 260)], [(350, 180), (350, 260), (350, 340)]]
 

@@ -1,9 +1,9 @@
 import csv
 import json
+import multiprocessing
 import os
 import subprocess
 import sys
-from pathlib import Path
 from random import Random
 
 import pytest
@@ -20,9 +20,11 @@ def run(tmp_path):
         for index, row in enumerate(rows):
             page.type(row, 30, 50 + 80 * index, 36)
         Image.fromarray(~page.ink).save(tmp_path / "in" / name)
-    command = Path(sys.executable).with_name("glassnet")
     return lambda *words: subprocess.run(
-        [command, "read", *words], cwd=tmp_path / "in", capture_output=True, text=True
+        [sys.executable, "-m", "glassnet", "read", *words],
+        cwd=tmp_path / "in",
+        capture_output=True,
+        text=True,
     )
 
 
@@ -65,7 +67,7 @@ def test_annotations_replace_nothing_unasked(run, tmp_path):
     assert {path.name for path in (tmp_path / "in" / "boxes").iterdir()} == names
 
 
-@pytest.mark.parametrize("start", ["fork", "spawn"])
+@pytest.mark.parametrize("start", sorted({"fork", "spawn"} & set(multiprocessing.get_all_start_methods())))
 def test_worker_processes_read_as_one_process_does(run, tmp_path, start):
     for copy in range(10):
         for name in ("=a.png", "c.png"):

@@ -208,7 +208,7 @@ def test_without_pytorch_training_works_and_a_gpu_says_what_to_install():
     command = [sys.executable, "-c", program + "; glassnet.train(device='cuda')"]
     result = subprocess.run(command, capture_output=True, text=True)
     assert result.stdout == "trained\n"
-    assert ".[torch]" in result.stderr
+    assert "pip install torch" in result.stderr
 
 
 def torchrun(folder, *options):

@@ -91,9 +91,7 @@ def _from_processes[Item, Result](work: Callable[[Item], Result], items: Sequenc
 
 
 def _shut_down(pool: Executor) -> None:
-    with suppress(
-        KeyboardInterrupt
-    ):  # A second Ctrl-C ends the wait; the first is on its way up.
+    with suppress(KeyboardInterrupt):  # A second Ctrl-C ends the wait; the first is on its way up.
         pool.shutdown(cancel_futures=True)
 
 
