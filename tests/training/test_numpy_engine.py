@@ -18,10 +18,8 @@ from glassnet.training.loop import fit
 from glassnet.training.sources import Examples
 
 DIGITS = glassnet.load_data("sample").train
-BEST = NAMED["best"]
 SMOOTH = {nn.ReLU(): nn.Tanh(), nn.MaxPool(): nn.AveragePool(), nn.MaxPool(3, 2): nn.AveragePool(3, 2)}
 RECIPES = NAMED | {
-    "best": BEST.override(convolutions=[SMOOTH.get(layer, layer) for layer in BEST.convolutions]),
     "mlp for photos": MLP_FOR_PHOTOS,
     "sgd with flips": NAMED["lenet"].override(optimizer="sgd", augmentation=Augmentation(0.1, flip=True)),
 }
@@ -37,12 +35,15 @@ def ten_steps(recipe):
     return start, partial(fit, source=Examples(inputs, DIGITS.labels[:190], 40, 0), recipe=recipe)
 
 
-def test_each_step_of_best_agrees_with_the_kernels_but_for_near_ties():
+@pytest.mark.parametrize("name", [name for name, recipe in RECIPES.items() if recipe.convolutions])
+def test_each_step_agrees_with_the_kernels_but_for_near_ties(name):
     # Rounding decides a near-tie in max pooling or at ReLU's corner, which moves a step by about 1%, and from
-    # there two runs drift apart. So here each step starts from the same place, and below `best` is smooth.
-    before, trained = ten_steps(BEST)
+    # there two runs drift apart. So here each step starts from one place; below, the layers are smooth.
+    before, trained = ten_steps(RECIPES[name])
     for _ in range(10):
-        plain, fast = (trained(before, device=name, progress=lambda now: True) for name in ("numpy", "cpu"))
+        plain, fast = (
+            trained(before, device=device, progress=lambda now: True) for device in ("numpy", "cpu")
+        )
         moved, apart = (np.linalg.norm(plain.parameters - other.parameters) for other in (before, fast))
         assert apart < 0.05 * moved
         assert plain.record.history[-1]["train"] == pytest.approx(fast.record.history[-1]["train"], rel=1e-4)
@@ -52,7 +53,11 @@ def test_each_step_of_best_agrees_with_the_kernels_but_for_near_ties():
 
 @pytest.mark.parametrize("name", RECIPES)
 def test_ten_steps_agree_with_the_kernels(name):
-    start, trained = ten_steps(RECIPES[name])
+    recipe = RECIPES[name]
+    if recipe.convolutions:
+        smooth = [SMOOTH.get(layer, layer) for layer in recipe.convolutions]
+        recipe = recipe.override(convolutions=smooth, activation=nn.Tanh())
+    start, trained = ten_steps(recipe)
     plain, fast = (trained(start, device=device) for device in ("numpy", "cpu"))
     assert plain.record["step"] == 10
     moved, apart = (np.linalg.norm(plain.parameters - other.parameters) for other in (start, fast))
