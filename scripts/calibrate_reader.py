@@ -62,9 +62,7 @@ def sampled(grey: Grey, marks: list[Mark], truths: list[str]) -> Iterator[Sample
 
 
 def numbers_in(grey: Grey) -> list[Mark]:
-    return [
-        mark for mark in segmented(survey(grey)).marks if mark.kind == Kind.NUMBER and mark.strength > 0.5
-    ]
+    return [mark for mark in segmented(survey(grey)).marks if mark.kind == Kind.NUMBER and mark.is_clear]
 
 
 def is_whole(box: Rect, item: Item) -> bool:

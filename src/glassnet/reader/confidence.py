@@ -42,7 +42,7 @@ class Finding:
     @property
     def is_faint(self) -> bool:
         """Whether neither network takes it for much, so that its cell counts as blank."""
-        return self.is_word and self.entry.mark.strength <= 0.5
+        return self.is_word and not self.entry.mark.is_clear
 
     def doubted(self, doubt: Doubt) -> Finding:
         return replace(self, doubts=self.doubts | {doubt})
@@ -55,18 +55,18 @@ def judge(entry: Entry, hypotheses: Hypotheses, page: Evidence) -> Finding:
     room = min(box.x, width - box.x) - box.width / 2, min(box.y, height - box.y) - box.height / 2
     is_at_edge = room[0] < 0.1 * box.height or room[1] < 0
     by_segmenter, by_recogniser = mark.kinds[Kind.NUMBER - 1], sum(numbers.values())
-    if page.entries <= (mark.strength > 0.5):  # The only thing in a picture was probably meant as a number.
+    if page.entries <= mark.is_clear:  # The only thing in a picture was probably meant as a number.
         is_read = hypotheses.confidence > (
-            0.002 if mark.strength > 0.5 else 0.3
+            0.002 if mark.is_clear else 0.3
         ) and not hypotheses.text.startswith("/")
     elif entry.label and not hypotheses.confidence > 0.5:
         is_read = False
-    elif mark.strength <= 0.5 or (is_at_edge and mark.strength < 0.85):
+    elif not mark.is_clear or (is_at_edge and mark.strength < 0.85):
         is_read = hypotheses.confidence > 0.8
     else:
         is_read = by_recogniser > 0.3 and by_segmenter * mark.strength + 2 * by_recogniser > 1.3
     if not is_read:
-        is_word = mark.strength <= 0.5 or (mark.kind == Kind.WORD and by_recogniser < 0.2)
+        is_word = not mark.is_clear or (mark.kind == Kind.WORD and by_recogniser < 0.2)
         return Finding(entry, hypotheses, is_word=bool(entry.label) or is_word)
     text = max(numbers, key=numbers.__getitem__)
     doubts = {

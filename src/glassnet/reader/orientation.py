@@ -25,7 +25,7 @@ class Upright:
 
 def upright(model: Model, grey: Grey) -> Upright:
     first = survey(grey)
-    if sum(mark.strength > 0.5 for mark in first.marks) < _FEWEST:
+    if sum(mark.is_clear for mark in first.marks) < _FEWEST:
         return Upright(first)
     quality, count = _legibility(model, first)
     if quality > _PLAINLY_UPRIGHT:
@@ -43,7 +43,7 @@ def upright(model: Model, grey: Grey) -> Upright:
 
 def _legibility(model: Model, seen: Survey) -> tuple[float, int]:
     """The share of its numbers that plainly have a lopsided digit, and how many numbers it has."""
-    numbers = [mark for mark in seen.marks if mark.kind == Kind.NUMBER and mark.strength > 0.5]
+    numbers = [mark for mark in seen.marks if mark.kind == Kind.NUMBER and mark.is_clear]
     sample = numbers[:: len(numbers) // _SAMPLE + 1]
     chances = [
         max(

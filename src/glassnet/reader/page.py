@@ -58,7 +58,7 @@ def examine(model: Model, picture: Grey) -> Findings:
     height, width = grey.shape
     thresholds = model.calibration.threshold, segmenter().calibration.threshold
     page = Evidence(
-        *thresholds, way_up.is_sure, (width, height), sum(entry.mark.strength > 0.5 for entry in entries)
+        *thresholds, way_up.is_sure, (width, height), sum(entry.mark.is_clear for entry in entries)
     )
 
     def judged(own: list[Entry]) -> list[Finding]:

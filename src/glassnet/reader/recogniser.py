@@ -127,7 +127,7 @@ def recognise(model: Model, grey: Grey, marks: Sequence[Mark]) -> list[Hypothese
 
 def wants_second_opinion(model: Model, mark: Mark, own: Hypotheses) -> bool:
     """A reader that wants its ink cleaned gives the answers that it was taught with, and no others."""
-    may_be_number = sum(own.numbers.values()) > 0.1 or (mark.kind == Kind.NUMBER and mark.strength > 0.5)
+    may_be_number = sum(own.numbers.values()) > 0.1 or (mark.kind == Kind.NUMBER and mark.is_clear)
     return may_be_number and own.confidence < _NEEDS_NO_SECOND and alphabet(model).crops == "raw"
 
 

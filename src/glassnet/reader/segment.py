@@ -51,6 +51,11 @@ class Mark:
     def kind(self) -> Kind:
         return Kind(self.kinds.index(max(self.kinds)) + 1)
 
+    @property
+    def is_clear(self) -> bool:
+        """Whether it is more likely there than not."""
+        return self.strength > _CORE
+
     def joined(self, other: Mark) -> Mark:
         share = self.box.width / (self.box.width + other.box.width)
         number, word, mark = (
@@ -168,7 +173,7 @@ def _without_repeats(marks: list[Mark]) -> list[Mark]:
     """Where a core is broken, its pieces' boxes overlap. A faint mark that overlaps another is its echo."""
     kept: list[Mark] = []
     boxes = np.empty((len(marks), 4))
-    for mark in sorted(marks, key=lambda mark: (mark.strength <= _CORE, -mark.strength * mark.box.width)):
+    for mark in sorted(marks, key=lambda mark: (not mark.is_clear, -mark.strength * mark.box.width)):
         box = mark.box
         x, y, width, height = boxes[: len(kept)].T
         overlap = (width + box.width) / 2 - np.abs(x - box.x)
@@ -179,11 +184,11 @@ def _without_repeats(marks: list[Mark]) -> list[Mark]:
         shared = overlap.clip(0, box.width) * ((height + box.height) / 2 - np.abs(y - box.y)).clip(
             0, box.height
         )
-        if mark.strength <= _CORE and shared.sum() > 0.2 * box.width * box.height:
+        if not mark.is_clear and shared.sum() > 0.2 * box.width * box.height:
             continue
         if not len(same):
             kept.append(mark)
-        elif mark.strength > _CORE:
+        elif mark.is_clear:
             kept[same[0]] = kept[same[0]].joined(mark)
         at = same[0] if len(same) else len(kept) - 1
         boxes[at] = kept[at].box.x, kept[at].box.y, kept[at].box.width, kept[at].box.height

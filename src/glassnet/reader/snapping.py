@@ -16,7 +16,7 @@ _NEAR = 0.7  # box heights
 def snapped(grey: Grey, marks: list[Mark]) -> list[Mark]:
     found = list(marks)
     places = np.array([(m.box.x, m.box.y, m.box.width, m.box.height) for m in marks]).reshape(-1, 4)
-    is_clear = np.array([mark.strength > 0.5 for mark in marks], bool)
+    is_clear = np.array([mark.is_clear for mark in marks], bool)
     for index, mark in enumerate(marks):
         if len(marks) < 4 or (mark.kind == Kind.NUMBER and is_clear[index]):
             is_near = (

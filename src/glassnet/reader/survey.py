@@ -50,7 +50,7 @@ def segmented(seen: Survey) -> Segmentation:
     marks = list(found.marks)
     for other in sorted(seen.marks, key=lambda mark: -mark.strength):
         if other.strength > 0.85 and not _SEEN[0] < other.box.height * scale < _SEEN[1]:
-            marks += [other] * (not any(_share_ink(other, mark) for mark in marks if mark.strength > 0.5))
+            marks += [other] * (not any(_share_ink(other, mark) for mark in marks if mark.is_clear))
     return replace(found, marks=snapped(seen.grey, marks))
 
 

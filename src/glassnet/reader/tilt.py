@@ -31,7 +31,7 @@ def _by_rules(found: Segmentation, unit: float) -> float | None:
 
 def _by_alignment(found: Segmentation, unit: float) -> float | None:
     """The tilt at which most pairs of marks stand level, or one above the other."""
-    boxes = [mark.box for mark in found.marks if mark.strength > 0.5][:_SAMPLE]
+    boxes = [mark.box for mark in found.marks if mark.is_clear][:_SAMPLE]
     if len(boxes) < 4:
         return None
     x, y, width, own = np.array([(box.x / unit, box.y / unit, box.width / unit, box.tilt) for box in boxes]).T

@@ -49,7 +49,7 @@ class Flat(NamedTuple):
 
     @property
     def is_clear(self) -> bool:
-        return self.mark.strength > 0.5
+        return self.mark.is_clear
 
     @property
     def is_number(self) -> bool:

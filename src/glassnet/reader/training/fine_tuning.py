@@ -88,7 +88,7 @@ def examples_in(model: Model, image: Image.Image, rows: Sequence[str], digits_on
         for entry in own
     ]
     # The labels say that there are numbers, whatever the segmenter takes them for.
-    marks = [each for each in marks if each[2].kind == Kind.NUMBER and each[2].strength > 0.5] or marks
+    marks = [each for each in marks if each[2].kind == Kind.NUMBER and each[2].is_clear] or marks
     found = [[mark for _, _, mark in row] for _, row in groupby(marks, lambda each: each[:2])]
     if len(rows) == 1 and found:
         found = [
